@@ -1,0 +1,27 @@
+/* Ordered key and value strings: options, catalog settings and table properties. Starts as {0}. */
+#pragma once
+
+#include "base/arena.h"
+
+typedef struct {
+    const char *key, *value;
+} lch_option;
+
+typedef struct {
+    lch_option *items;
+    size_t count;
+} lch_options;
+
+/* The getters accept NULL options, and give `fallback` for a missing key. */
+const char *lch_options_get(const lch_options *options, const char *key, const char *fallback);
+lochan_status lch_options_int(const lch_options *options, const char *key, int64_t fallback,
+                              int64_t *out, lochan_error *err);
+lochan_status lch_options_bool(const lch_options *options, const char *key, bool fallback,
+                               bool *out, lochan_error *err);
+
+/* Adds or replaces, copying both strings. `options` must have been built by these functions. */
+lochan_status lch_options_set(lch_options *options, lch_arena *arena, const char *key,
+                              const char *value, lochan_error *err);
+lochan_status lch_options_set_all(lch_options *options, lch_arena *arena, const lch_options *from,
+                                  lochan_error *err);
+void lch_options_remove(lch_options *options, const char *key);

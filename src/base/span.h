@@ -1,0 +1,39 @@
+/* Borrowed bytes or text, not ended by NUL. */
+#pragma once
+
+#include "base/status.h"
+
+#include <string.h>
+
+typedef struct {
+    const char *data;
+    size_t size;
+} lch_span;
+
+/* The arguments for "%.*s", shortened to suit a message. */
+#define LCH_SHOW(span) (int)lch_utf8_cut(span, 200).size, (span).data
+
+static inline lch_span lch_span_of(const char *text) {
+    return (lch_span){text, strlen(text)};
+}
+
+static inline bool lch_span_equal(lch_span a, lch_span b) {
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+/* Orders by unsigned bytes. */
+static inline int lch_span_compare(lch_span a, lch_span b) {
+    size_t shared = LCH_MIN(a.size, b.size);
+    int order = shared ? memcmp(a.data, b.data, shared) : 0;
+    return order ? order : (a.size > b.size) - (a.size < b.size);
+}
+
+bool lch_span_is(lch_span span, const char *word); /* ignores ASCII case */
+lch_span lch_span_trim(lch_span span);             /* drops ASCII white space at both ends */
+bool lch_starts_with(const char *text, const char *prefix);
+bool lch_ends_with(const char *text, const char *suffix);
+
+bool lch_utf8_valid(lch_span text);
+size_t lch_utf8_length(lch_span text);
+lch_span lch_utf8_prefix(lch_span text, size_t code_points);
+lch_span lch_utf8_cut(lch_span text, size_t max_bytes); /* never inside a character */

@@ -1,0 +1,60 @@
+/* Reads Parquet. It offers statistics and a cursor per column; its caller decides what to skip. */
+#pragma once
+
+#include "base/context.h"
+#include "column/bounds.h"
+#include "column/vector.h"
+
+/* An open file with its footer decoded. Threads may share it. Errors name the file. */
+typedef struct lch_parquet_file lch_parquet_file;
+
+lochan_status lch_parquet_open(lch_context *ctx, const char *path, lch_parquet_file **out,
+                               lochan_error *err);
+void lch_parquet_close(lch_parquet_file *file); /* accepts NULL */
+
+/* Fields have the file's ids, or LCH_NO_ID, and an `ordinal` that the calls below go by. */
+const lch_field *lch_parquet_schema(const lch_parquet_file *file);
+const lch_options *lch_parquet_properties(const lch_parquet_file *file);
+
+typedef struct {
+    int64_t first_row, rows;
+    int64_t offset, stored_bytes, plain_bytes;
+} lch_row_group;
+const lch_row_group *lch_parquet_groups(const lch_parquet_file *file, size_t *count);
+
+/* The bounds of a leaf that lies under structs alone, in the leaf's type. The file owns them. */
+lch_bounds lch_parquet_group_bounds(const lch_parquet_file *file, size_t group,
+                                    const lch_field *leaf);
+
+typedef struct {
+    int64_t first_row; /* within the row group */
+    lch_bounds bounds;
+} lch_page_bounds;
+
+/* The same for each page, from the page index. The count is 0 if there is none. */
+lochan_status lch_parquet_page_bounds(const lch_parquet_file *file, lch_arena *arena, size_t group,
+                                      const lch_field *leaf, lch_page_bounds **out, size_t *count,
+                                      lochan_error *err);
+
+/* The footer's statistics of any leaf over the whole file. The file owns their bytes. */
+lch_column_stats lch_parquet_file_stats(const lch_parquet_file *file, const lch_field *leaf);
+
+/* A cursor over one top-level column of one row group, for one thread at a time. */
+typedef struct lch_parquet_column lch_parquet_column;
+
+/* `field` is a child of the file's schema, or a copy of one in which structs keep only some of
+ * their children (at least one, in order; a map keeps key and value). It outlives the cursor.
+ * Nothing is read yet. */
+lochan_status lch_parquet_column_open(const lch_parquet_file *file, size_t group,
+                                      const lch_field *field, lch_parquet_column **out,
+                                      lochan_error *err);
+
+/* Reads exactly `rows` rows from `first_row` of the group, which is not before the end of the
+ * last read. Pages that are passed over are not decompressed, nor fetched if there is an offset
+ * index. Dictionary pages give encoded vectors that share one dictionary. Vectors may outlive the
+ * cursor and the file. */
+lochan_status lch_parquet_column_read(lch_parquet_column *column, int64_t first_row, size_t rows,
+                                      lch_vector **out, lochan_error *err);
+
+int64_t lch_parquet_column_pages_read(const lch_parquet_column *column); /* data pages decoded */
+void lch_parquet_column_close(lch_parquet_column *column);               /* accepts NULL */

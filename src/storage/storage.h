@@ -1,0 +1,117 @@
+/* All I/O. A path is a local path or a file: URI; any other scheme is refused by name. */
+#pragma once
+
+#include "base/context.h"
+
+/* The local path that a location names: "file:///a", "file:/a" and "/a" give "/a". Borrowed. */
+const char *lch_path_local(const char *location);
+const char *lch_path_name(const char *path); /* what follows the last slash */
+/* These give NULL when memory runs out. */
+char *lch_path_join(lch_arena *arena, const char *folder, const char *name);
+char *lch_path_parent(lch_arena *arena, const char *path);
+/* Absolute, without a file: scheme, ".", ".." or repeated slashes. Links are not followed. */
+char *lch_path_normal(lch_arena *arena, const char *location);
+bool lch_path_inside(const char *normal_folder, const char *normal_path);
+
+typedef struct {
+    const char *path;
+    bool exists, is_folder;
+    int64_t size, modified_ms;
+} lch_file_info;
+
+/* A missing file is no failure here; elsewhere it is LOCHAN_NO_SUCH_FILE. */
+lochan_status lch_storage_stat(lch_context *ctx, const char *path, lch_file_info *out,
+                               lochan_error *err);
+
+/* Lists a folder sorted by path, each path being `folder`/name. A missing folder is empty. A
+ * recursive listing has files only, and follows no link to a folder. */
+lochan_status lch_storage_list(lch_context *ctx, lch_arena *arena, const char *folder,
+                               bool recursive, lch_file_info **out, size_t *count,
+                               lochan_error *err);
+
+/* The file that `pattern` names, or else the files that match it as a glob. Fails if none do. */
+lochan_status lch_storage_glob(lch_context *ctx, lch_arena *arena, const char *pattern,
+                               lch_file_info **out, size_t *count, lochan_error *err);
+
+/* Reads a whole file. A NUL and LCH_PADDING spare bytes follow the content. */
+lochan_status lch_storage_read(lch_context *ctx, lch_arena *arena, const char *path, lch_span *out,
+                               lochan_error *err);
+
+/* Writes a new file and the folders above it. It is not durable before lch_storage_sync. */
+lochan_status lch_storage_write(lch_context *ctx, const char *path, lch_span content,
+                                lochan_error *err);
+
+/* Makes the files durable together, and their names in each folder up to `root`. With a NULL
+ * root, as for a new table, that is every folder above them. */
+lochan_status lch_storage_sync(lch_context *ctx, const char *root, const char *const *paths,
+                               size_t count, lochan_error *err);
+
+/* Makes a whole file appear atomically and durably where none is. LOCHAN_CONFLICT: one was there.
+ * LOCHAN_COMMIT_UNKNOWN: it appeared but may not be durable. After any other failure it did not. */
+lochan_status lch_storage_publish(lch_context *ctx, const char *path, lch_span content,
+                                  lochan_error *err);
+
+/* Atomically replaces a hint that readers can do without, so it is not synced. */
+lochan_status lch_storage_replace(lch_context *ctx, const char *path, lch_span content,
+                                  lochan_error *err);
+
+lochan_status lch_storage_make_folder(lch_context *ctx, const char *path, lochan_error *err);
+lochan_status lch_storage_rename(lch_context *ctx, const char *from, const char *to,
+                                 lochan_error *err);
+
+/* Removing what is missing succeeds. A folder must be empty, except for remove_tree. */
+lochan_status lch_storage_remove(lch_context *ctx, const char *path, lochan_error *err);
+lochan_status lch_storage_remove_tree(lch_context *ctx, const char *folder, lochan_error *err);
+
+/* A file to read from, by any number of threads. */
+typedef struct lch_input lch_input;
+lochan_status lch_input_open(lch_context *ctx, const char *path, lch_input **out,
+                             lochan_error *err);
+int64_t lch_input_size(const lch_input *input);
+const char *lch_input_path(const lch_input *input);
+/* A range outside the file is LOCHAN_CORRUPT. */
+lochan_status lch_input_read(lch_input *input, int64_t offset, size_t size, void *out,
+                             lochan_error *err);
+void lch_input_close(lch_input *input);
+
+/* A file being written from front to back. Thousands may be open: none holds a descriptor. */
+typedef struct lch_output lch_output;
+/* A new file, as lch_storage_write makes. */
+lochan_status lch_output_create(lch_context *ctx, const char *path, lch_output **out,
+                                lochan_error *err);
+/* A file that takes the place of `path` when it is finished, whole or not at all. */
+lochan_status lch_output_replace(lch_context *ctx, const char *path, lch_output **out,
+                                 lochan_error *err);
+/* Writes to a descriptor that the caller owns, such as standard output. */
+lochan_status lch_output_borrow(int descriptor, lch_output **out, lochan_error *err);
+lochan_status lch_output_write(lch_output *output, const lch_span *parts, size_t count,
+                               lochan_error *err);
+int64_t lch_output_size(const lch_output *output);
+lochan_status lch_output_finish(lch_output *output, lochan_error *err);
+void lch_output_close(lch_output *output); /* removes a file that was not finished */
+
+/* A nameless file in $TMPDIR for what does not fit in memory. Any thread may use it. */
+typedef struct lch_scratch lch_scratch;
+lochan_status lch_scratch_open(lch_scratch **out, lochan_error *err);
+lochan_status lch_scratch_write(lch_scratch *scratch, lch_span bytes, int64_t *offset,
+                                lochan_error *err);
+lochan_status lch_scratch_read(lch_scratch *scratch, int64_t offset, size_t size, void *out,
+                               lochan_error *err);
+void lch_scratch_close(lch_scratch *scratch);
+
+/* The test seam: when set, it runs before each system call, which fails with the errno it
+ * returns unless that is 0. `target` is the new name of a link or a rename, else NULL. */
+typedef enum {
+    LCH_IO_OPEN,
+    LCH_IO_READ,
+    LCH_IO_LIST,
+    LCH_IO_STAT,
+    LCH_IO_MAKE_FOLDER,
+    LCH_IO_CREATE,
+    LCH_IO_WRITE,
+    LCH_IO_SYNC,
+    LCH_IO_LINK,
+    LCH_IO_RENAME,
+    LCH_IO_REMOVE
+} lch_io_call;
+extern int (*lch_io_hook)(lch_io_call call, const char *path, const char *target);

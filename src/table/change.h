@@ -1,0 +1,90 @@
+/* What a write does to a table, in any format. */
+#pragma once
+
+#include "table/slice.h"
+
+#include <pthread.h>
+
+typedef enum {
+    LCH_ALTER, /* metadata alone */
+    LCH_APPEND,
+    LCH_OVERWRITE,
+    LCH_DELETE,
+    LCH_UPDATE,
+    LCH_MERGE,
+    LCH_COMPACT, /* no row changes */
+    LCH_REPLACE_TABLE,
+    LCH_RESTORE,
+    LCH_EXPIRE
+} lch_operation;
+
+/* A new overlay for a slice that stays. */
+typedef struct {
+    const lch_slice *slice;
+    const lch_overlay *overlay;
+} lch_new_overlay;
+
+typedef struct {
+    lch_ref ref;
+    bool drop;
+} lch_ref_edit;
+
+/* Members that are 0 change nothing. Metadata edits apply before the slices do. */
+typedef struct {
+    lch_operation operation;
+    const char *branch;  /* NULL is the main one */
+    lch_options summary; /* the user's notes, to store with the version */
+
+    lch_slice **added;
+    size_t added_count;
+    lch_slice **removed; /* from a plan, perhaps of an earlier version of the table */
+    size_t removed_count;
+    bool remove_all;
+    lch_new_overlay *overlays;
+    size_t overlay_count;
+
+    const lch_field *schema; /* new fields have ids above the table's last_field_id */
+    const lch_spec *spec;    /* the fields wanted from now on; kept ones have their ids */
+    const lch_sort_order *sort_order;
+    lch_options set_properties;
+    lch_options unset_properties; /* only the keys count */
+    lch_ref_edit *ref_edits;
+    size_t ref_edit_count;
+    bool map_names; /* added files have no ids, so the table must be able to read them by name */
+
+    int64_t restore_id;   /* LCH_RESTORE: the version whose rows come back */
+    int64_t *expired_ids; /* LCH_EXPIRE: the versions to forget */
+    size_t expired_count;
+
+    /* What the change was worked out from. If `has_read`, it holds only while the same slices
+     * match `read_condition`, which is bound to the table's schema and is NULL for all rows. */
+    bool has_read;
+    const struct lch_expr *read_condition;
+} lch_change;
+
+/* The files that a transaction has made, so that they are synced or removed together. */
+typedef struct {
+    pthread_mutex_t lock;
+    lch_arena arena;
+    struct lch_written_file *files;
+    size_t count;
+} lch_written;
+
+typedef enum {
+    LCH_FOR_TRANSACTION, /* data, which every attempt to commit shares */
+    LCH_FOR_ATTEMPT      /* metadata, which is removed when the attempt loses */
+} lch_file_scope;
+
+void lch_written_init(lch_written *written);
+void lch_written_free(lch_written *written); /* forgets the files, and removes none */
+
+/* Records a file before it is created. Any thread may call this. */
+lochan_status lch_written_add(lch_written *written, const char *path, lch_file_scope scope,
+                              lochan_error *err);
+
+/* Syncs those not synced yet. `root` is as for lch_storage_sync. */
+lochan_status lch_written_sync(lch_context *ctx, lch_written *written, const char *root,
+                               lochan_error *err);
+
+/* Removes the files of one scope, as far as it can. */
+void lch_written_remove(lch_context *ctx, lch_written *written, lch_file_scope scope);

@@ -1,0 +1,103 @@
+/* What a table format supplies. It knows its own metadata, and nothing of scanning or joining. */
+#pragma once
+
+#include "column/stream.h"
+#include "file/parquet/writer.h"
+#include "table/change.h"
+#include "table/plan.h"
+
+typedef struct {
+    const lch_field
+        *schema; /* numbered from 1 by lch_field_assign_ids, in types the format stores */
+    lch_spec spec;
+    lch_sort_order sort_order;
+    const char *location; /* NULL for the catalog's default */
+    lch_options properties;
+} lch_table_definition;
+
+/* How a table wants its rows written and kept, from its properties. */
+typedef struct {
+    lch_parquet_settings parquet;
+    int64_t target_file_bytes;
+    int64_t row_group_bytes, row_group_rows; /* upper limits; 0 leaves them to the writer */
+    bool delete_by_overlay, update_by_overlay, merge_by_overlay; /* merge-on-read */
+    int64_t retention_ms;                                        /* -1 if the table does not say */
+    int64_t min_versions; /* to keep on each branch, however old */
+    bool owns_files;      /* false if clean-ups must leave the files alone */
+    int64_t commit_timeout_ms;
+} lch_write_policy;
+
+typedef struct lch_format {
+    const char *name;
+
+    /* Whether a folder, or a metadata file, is a table of this format. */
+    lochan_status (*detect)(lch_context *ctx, const char *path, bool *found, lochan_error *err);
+
+    /* Loads the newest version. `previous` may be NULL, or an earlier load to save work with. */
+    lochan_status (*load)(lch_context *ctx, const lch_address *address, const lch_table *previous,
+                          lch_table **out, lochan_error *err);
+
+    /* Changes a type that is not nested to the nearest one that the format stores, or refuses it.
+     */
+    lochan_status (*stored_type)(lch_type *type, lochan_error *err);
+
+    /* A staged table that does not exist yet. Publishing it, or what is staged on it, creates it.
+     */
+    lochan_status (*create)(lch_context *ctx, const lch_address *address,
+                            const lch_table_definition *definition, lch_table **out,
+                            lochan_error *err);
+
+    /* Adds the slices of plan->version that the planner admits. The table may be staged. */
+    lochan_status (*plan)(lch_context *ctx, lch_arena *arena, lch_plan *plan, lochan_error *err);
+
+    /* Appends the slice's deleted row numbers as int64, in any order. Any thread may call it. */
+    lochan_status (*read_positions)(lch_context *ctx, const lch_table *table,
+                                    const lch_slice *slice, const lch_overlay *overlay,
+                                    lch_buffer *positions, lochan_error *err);
+
+    /* Gives the deleted keys as one batch of overlay->keys. Any thread may call it. */
+    lochan_status (*read_keys)(lch_context *ctx, const lch_table *table, const lch_overlay *overlay,
+                               lch_vector **out, lochan_error *err);
+
+    lochan_status (*write_policy)(const lch_table *table, lch_write_policy *out, lochan_error *err);
+
+    /* The path for a new data file called `name`, which is unique. Any thread may call it. */
+    lochan_status (*place_file)(lch_arena *arena, const lch_table *table, const lch_spec *spec,
+                                const lch_value *partition, const char *name, const char **out,
+                                lochan_error *err);
+
+    /* Stores further deleted row numbers of a slice, which ascend. Any thread may call it. */
+    lochan_status (*write_positions)(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                                     const lch_slice *slice, const int64_t *positions, size_t count,
+                                     lch_written *written, const lch_overlay **out,
+                                     lochan_error *err);
+
+    /* Gives the table as it would be after the change: staged, so that it can be planned and
+     * changed further, but seen by nobody else. After a lost race the same change is staged again
+     * on the winner's table. A removed slice that is not live there is LOCHAN_CONFLICT. */
+    lochan_status (*stage)(lch_context *ctx, const lch_table *table, const lch_change *change,
+                           lch_written *written, lch_table **out, lochan_error *err);
+
+    /* Syncs `written` and commits all that was staged since the load, atomically and durably.
+     * LOCHAN_CONFLICT is a lost race, LOCHAN_TABLE_EXISTS a lost creation, and after any failure
+     * but LOCHAN_COMMIT_UNKNOWN nothing was committed. So nothing may fail past the commit point:
+     * `out` is built before it. */
+    lochan_status (*publish)(lch_context *ctx, const lch_table *staged, lch_written *written,
+                             lch_table **out, lochan_error *err);
+
+    /* After an unknown outcome: is the commit of `staged` durably part of `newest`? */
+    bool (*has_landed)(const lch_table *staged, const lch_table *newest);
+
+    /* A metadata table such as "files", of `version`. `*out` is NULL if there is no such name. */
+    lochan_status (*inspect)(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                             const lch_version *version, const char *name, lch_source **out,
+                             lochan_error *err);
+
+    /* What was noted with a version, such as row and file counts. */
+    lochan_status (*summary)(lch_arena *arena, const lch_table *table, const lch_version *version,
+                             lch_options *out, lochan_error *err);
+
+    /* Every file, of data or metadata, that any version of the table needs. It may repeat. */
+    lochan_status (*reachable_files)(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                                     const char ***paths, size_t *count, lochan_error *err);
+} lch_format;

@@ -1,0 +1,41 @@
+/* A scan's unit of work: one file, and all that is needed to read its live rows. */
+#pragma once
+
+#include "expr/prune.h"
+#include "table/table.h"
+
+typedef enum { LCH_PARQUET_FILE, LCH_AVRO_FILE, LCH_ORC_FILE, LCH_OTHER_FILE } lch_file_kind;
+
+typedef enum { LCH_DELETED_POSITIONS, LCH_DELETED_KEYS } lch_overlay_kind;
+
+/* Changes to a slice that are stored apart from its file, and loaded only when it is read. One
+ * that applies to several slices of a plan is the same object in each. */
+typedef struct {
+    lch_overlay_kind kind;
+    const char *path; /* to open; with `offset`, it identifies the overlay */
+    int64_t offset;
+    int64_t rows, bytes;
+    const lch_field *keys; /* DELETED_KEYS: a struct of the leaf fields, even dropped ones */
+    const void *native;
+} lch_overlay;
+
+typedef struct {
+    const char *path; /* to open; it identifies the slice */
+    lch_file_kind kind;
+    const lch_spec *spec;
+    const lch_value *partition; /* one per field of the spec */
+    int64_t rows, bytes;        /* of the file, before overlays */
+
+    const lch_overlay **overlays;
+    size_t overlay_count;
+    lch_residual residual; /* the part of the plan's filter that metadata could not settle */
+
+    /* Only in a slice that is being added. */
+    const lch_column_stats *stats;
+    size_t stat_count;
+    const int64_t *split_offsets;
+    size_t split_count;
+    int32_t sort_order_id;
+
+    const void *native;
+} lch_slice;

@@ -1,0 +1,128 @@
+/* One loaded version of a table, in any format. It never changes: a commit gives a new one. */
+#pragma once
+
+#include "base/context.h"
+#include "expr/transform.h"
+
+struct lch_catalog;
+struct lch_format;
+
+typedef struct {
+    int32_t id; /* LCH_NO_ID in a spec that is asked for: the format numbers it */
+    int32_t source_id;
+    const char *name; /* NULL in a spec that is asked for: the format names it */
+    lch_transform transform;
+    lch_type type; /* of the transform's result */
+} lch_partition_field;
+
+typedef struct {
+    int32_t id;
+    lch_partition_field *fields;
+    size_t count;
+} lch_spec;
+
+typedef struct {
+    int32_t source_id;
+    lch_transform transform;
+    bool descending, nulls_first;
+} lch_sort_field;
+
+typedef struct {
+    int32_t id;
+    lch_sort_field *fields;
+    size_t count;
+} lch_sort_order;
+
+/* A state of the table's rows: a snapshot, a log version or an instant. */
+typedef struct {
+    int64_t id, parent_id;
+    bool has_parent;
+    int64_t sequence;
+    int64_t timestamp_ms;
+    const char *operation;   /* in the format's own words */
+    bool keeps_rows;         /* a compaction: files changed and rows did not */
+    const lch_field *schema; /* at that time */
+    const void *native;
+} lch_version;
+
+typedef struct {
+    const char *name;
+    int64_t version_id;
+    bool is_tag;
+    int64_t max_age_ms, max_version_age_ms, min_versions; /* retention; 0 if not set */
+} lch_ref;
+
+/* When a version became the current one. Time travel goes by this, not by parents. */
+typedef struct {
+    int64_t timestamp_ms, version_id;
+} lch_history_entry;
+
+/* Where a table is: a name in a catalog, or else a path. */
+typedef struct {
+    struct lch_catalog *catalog;
+    const char *namespace, *name; /* the levels of a namespace are joined by dots */
+    const char *path;
+} lch_address;
+
+/* What a table's format, and the features it has turned on, can do. */
+typedef struct {
+    bool evolve_spec;
+    bool refs;
+    bool delete_positions;
+    const char *read_only; /* why it cannot be written and the way forward, or NULL */
+} lch_abilities;
+
+typedef struct lch_table {
+    const struct lch_format *format;
+    lch_address address;
+    const char *label;    /* for messages: db.t, or the path */
+    const char *identity; /* differs if the table is dropped and made again */
+    const char *location; /* the folder, where it lies now */
+    const char *metadata_location;
+    int format_version;
+    lch_abilities can;
+
+    const lch_field *schema;
+    int32_t schema_id;
+    int32_t last_field_id;        /* no field ever had a higher one */
+    const lch_spec *specs, *spec; /* all of them, and the one that new files get */
+    size_t spec_count;
+    lch_sort_order sort_order;
+    lch_options properties;
+
+    /* For files without ids: a tree of names and ids, with a sibling for each other name. */
+    const lch_field *name_mapping;
+    bool match_by_name; /* ignore the ids in files, and go by the schema's names */
+
+    const lch_version *versions, *current; /* oldest first; `current` is NULL before any rows */
+    size_t version_count;
+    const lch_ref *refs;
+    size_t ref_count;
+    const lch_history_entry *history;
+    size_t history_count;
+
+    void *native;
+    lch_arena arena; /* owns all of the above, and keeps the catalog alive */
+    atomic_size_t references;
+} lch_table;
+
+/* An empty table for a format to fill in, with the address copied and the label set. The format
+ * makes the arena hold a reference to the catalog. */
+lochan_status lch_table_new(const struct lch_format *format, const lch_address *address,
+                            lch_table **out, lochan_error *err);
+lch_table *lch_table_retain(const lch_table *table);
+void lch_table_release(lch_table *table); /* accepts NULL */
+
+/* Makes `arena` own the reference. On failure it is released. */
+lochan_status lch_table_defer(lch_arena *arena, lch_table *table, lochan_error *err);
+
+/* These give NULL if there is none. */
+const lch_spec *lch_table_spec(const lch_table *table, int32_t id);
+const lch_version *lch_table_version(const lch_table *table, int64_t id);
+const lch_ref *lch_table_ref(const lch_table *table, const char *name);
+
+/* Writes a partition field or a whole spec as in PARTITIONED BY: "store_id, day(ts)". Void fields
+ * are left out of a spec. */
+void lch_partition_field_format(lch_buffer *out, const lch_field *schema,
+                                const lch_partition_field *field);
+void lch_spec_format(lch_buffer *out, const lch_field *schema, const lch_spec *spec);
