@@ -5,6 +5,15 @@
 
 #define LCH_NO_ID 0
 
+/* A few writers number fields from 0, so in memory that id is -1. */
+static inline int32_t lch_id_from_stored(int32_t stored) {
+    return stored == 0 ? -1 : stored < 0 ? LCH_NO_ID : stored;
+}
+
+static inline int32_t lch_id_to_stored(int32_t id) {
+    return id < 0 ? 0 : id;
+}
+
 typedef struct lch_field {
     const char *name;
     lch_type type;
