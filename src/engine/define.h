@@ -1,0 +1,30 @@
+/* Creating, replacing, renaming and dropping tables. */
+#pragma once
+
+#include "engine/session.h"
+#include "engine/transaction.h"
+
+/* A staged table, which `arena` owns. Committing a transaction begun on it creates it, with
+ * whatever that transaction staged. `format` is NULL for the default.
+ *
+ * The schema may have any types and ids: it is converted and numbered afresh. Source ids in the
+ * spec and the sort order are those of the schema as given, and a partition field's type is worked
+ * out here. Fails with LOCHAN_NO_SUCH_NAMESPACE or LOCHAN_TABLE_EXISTS. */
+lochan_status lch_table_define(lch_context *ctx, lch_arena *arena, const lch_session *session,
+                               const lch_address *address, const char *format,
+                               const lch_table_definition *definition, lch_table **out,
+                               lochan_error *err);
+
+/* Stages the removal of all rows, with a new schema, spec and sort order, and sets the properties.
+ * The history stays. The definition is as above. */
+lochan_status lch_table_replace(lch_transaction *txn, const lch_table_definition *definition,
+                                lochan_error *err);
+
+/* Takes a table out of its catalog; `purge` also removes its files. A table that is only a folder
+ * needs `purge`. */
+lochan_status lch_table_drop(lch_context *ctx, const lch_session *session,
+                             const lch_address *address, bool purge, lochan_error *err);
+
+/* Both names are in one catalog. The files stay where they are. */
+lochan_status lch_table_rename(lch_context *ctx, const lch_address *from, const lch_address *to,
+                               lochan_error *err);

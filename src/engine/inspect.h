@@ -1,0 +1,30 @@
+/* What is known about a table, as rows. The sources live in `arena`, and so must the table. */
+#pragma once
+
+#include "table/format.h"
+
+/* A metadata table such as "files" or "history", of `version`, which is NULL if there are no rows.
+ * A name that the format lacks is LOCHAN_NO_SUCH_TABLE. */
+lochan_status lch_inspect(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                          const lch_version *version, const char *name, lch_source **out,
+                          lochan_error *err);
+
+/* col_name, data_type, comment: the columns, then the partitioning. `extended` adds the rest. */
+lochan_status lch_describe(lch_arena *arena, const lch_table *table, bool extended,
+                           lch_source **out, lochan_error *err);
+
+/* version, timestamp, operation, parent, is_current, summary: newest first. */
+lochan_status lch_describe_history(lch_arena *arena, const lch_table *table, lch_source **out,
+                                   lochan_error *err);
+
+/* partition: each one that has files, as "store_id=S01/ts_day=2024-03-01", sorted. */
+lochan_status lch_show_partitions(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                                  lch_source **out, lochan_error *err);
+
+/* key, value: sorted by key. With a `key`, only that property, which must exist. */
+lochan_status lch_show_properties(lch_arena *arena, const lch_options *properties, const char *key,
+                                  lch_source **out, lochan_error *err);
+
+/* createtab_stmt: a statement that makes an empty table like this one. */
+lochan_status lch_show_create(lch_arena *arena, const lch_table *table, lch_source **out,
+                              lochan_error *err);
