@@ -1,0 +1,100 @@
+/* Tables. A handle stays at the version it was opened at, plus its own commits, until it is
+ * refreshed.
+ *
+ * A table's `name` is written as in SQL: t, db.t or catalog.db.t, with backticks around a part that
+ * needs them; or 'PATH' or format.`PATH`. Unquoted text with a slash is a path too. */
+#ifndef LOCHAN_TABLE_H
+#define LOCHAN_TABLE_H
+
+#include <lochan/arrow.h>
+#include <lochan/catalog.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct lochan_table lochan_table;
+
+/* Creates an empty table. `schema` is a struct of the columns, and is only borrowed. A field's
+ * comment is its metadata "doc". Fields are numbered afresh. `out` may be NULL. Options:
+ *
+ *   format        "iceberg" by default
+ *   partition-by  such as "store_id, day(ts) AS order_day"
+ *   order-by      such as "ts DESC NULLS LAST"
+ *   location      the table's folder; by default the catalog chooses */
+LOCHAN_API lochan_status lochan_table_create(lochan_catalog *catalog, const char *name,
+                                             const struct ArrowSchema *schema,
+                                             const char *const *options,
+                                             const char *const *properties, lochan_table **out,
+                                             lochan_error *error);
+
+/* Opens the newest version, or fails with LOCHAN_NO_SUCH_TABLE. Parquet files and globs open as a
+ * read-only table. Option: format, which is detected by default. */
+LOCHAN_API lochan_status lochan_table_open(lochan_catalog *catalog, const char *name,
+                                           const char *const *options, lochan_table **out,
+                                           lochan_error *error);
+
+/* Gives a name to the table whose current metadata file is at `location`. `out` may be NULL. */
+LOCHAN_API lochan_status lochan_table_register(lochan_catalog *catalog, const char *name,
+                                               const char *location, lochan_table **out,
+                                               lochan_error *error);
+
+LOCHAN_API lochan_status lochan_table_rename(lochan_catalog *catalog, const char *name,
+                                             const char *new_name, lochan_error *error);
+
+/* Takes the table out of the catalog. With `purge` its files are removed too. */
+LOCHAN_API lochan_status lochan_table_drop(lochan_catalog *catalog, const char *name, bool purge,
+                                           lochan_error *error);
+
+LOCHAN_API void lochan_table_free(lochan_table *table);
+
+/* Moves the handle to the newest version. */
+LOCHAN_API lochan_status lochan_table_refresh(lochan_table *table, lochan_error *error);
+
+/* The current columns. Each field's id is its metadata "PARQUET:field_id". */
+LOCHAN_API lochan_status lochan_table_schema(lochan_table *table, struct ArrowSchema *out,
+                                             lochan_error *error);
+
+/* One fact about the table as text, or NULL in `*out` if the table has no such thing:
+ *
+ *   namespace, name    in its catalog
+ *   format, location, metadata-location
+ *   version            the current snapshot's id
+ *   partition-by       as lochan_table_create takes it
+ *   metadata           schemas, specs, snapshots, refs and properties: Iceberg's metadata JSON */
+LOCHAN_API lochan_status lochan_table_describe(lochan_table *table, const char *fact, char **out,
+                                               lochan_error *error);
+
+/* A metadata table: files, partitions, history, snapshots, manifests or refs. The options are
+ * version, timestamp and ref, as for a scan. */
+LOCHAN_API lochan_status lochan_table_inspect(lochan_table *table, const char *name,
+                                              const char *const *options,
+                                              struct ArrowArrayStream *out, lochan_error *error);
+
+/* The rows that changed, as SQL's table_changes gives them. Options: from, and optionally to. Each
+ * is a version or a timestamp, and is included. */
+LOCHAN_API lochan_status lochan_table_changes(lochan_table *table, const char *const *options,
+                                              struct ArrowArrayStream *out, lochan_error *error);
+
+/* The next three commit at once, and move the handle to the result. */
+
+/* Brings back earlier rows. Option: one of version, timestamp and ref, as for a scan. */
+LOCHAN_API lochan_status lochan_table_restore(lochan_table *table, const char *const *options,
+                                              lochan_error *error);
+
+/* Compacts the files, as OPTIMIZE does. `report` may be NULL, and gets one row of counts.
+ * Option: filter. */
+LOCHAN_API lochan_status lochan_table_optimize(lochan_table *table, const char *const *options,
+                                               struct ArrowArrayStream *report,
+                                               lochan_error *error);
+
+/* Expires old versions and removes the files that no version needs, as VACUUM does. `report` may
+ * be NULL, and gets the path of each. Options: retain-hours; force and dry-run, "true" or "false".
+ */
+LOCHAN_API lochan_status lochan_table_vacuum(lochan_table *table, const char *const *options,
+                                             struct ArrowArrayStream *report, lochan_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
