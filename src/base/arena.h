@@ -19,6 +19,7 @@ void lch_arena_free(lch_arena *arena);
 
 /* All of these give NULL or false when memory runs out. Memory is zeroed and aligned to 16. */
 void *lch_arena_array(lch_arena *arena, size_t count, size_t size);
+void *lch_arena_bytes(lch_arena *arena, size_t size); /* not zeroed */
 void *lch_arena_copy(lch_arena *arena, const void *data, size_t size);
 char *lch_arena_text(lch_arena *arena, lch_span text); /* adds a NUL */
 char *lch_arena_string(lch_arena *arena, const char *text);

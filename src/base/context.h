@@ -5,6 +5,8 @@
 
 #include <stdatomic.h>
 
+#define LCH_PROGRESS_INTERVAL_US 50000L
+
 typedef struct lch_context {
     int threads;
     int64_t memory_limit;

@@ -4,6 +4,7 @@
 #include "base/span.h"
 
 uint64_t lch_hash_bytes(lch_span bytes); /* XXH3 */
+uint64_t lch_hash_seeded(lch_span bytes, uint64_t seed);
 
 static inline uint64_t lch_hash_word(uint64_t word) {
     word = (word ^ (word >> 32)) * 0x9e3779b97f4a7c15ULL;

@@ -35,6 +35,7 @@ size_t lch_wide_size(lch_wide value);   /* the fewest bytes that hold the value 
 size_t lch_decimal_size(int precision); /* the fewest bytes that hold any value */
 
 float lch_half_to_float(uint16_t half);
+uint16_t lch_half_from_double(double value); /* the nearest */
 
 static inline int64_t lch_floor_div(int64_t value, int64_t positive_divisor) {
     return value / positive_divisor - (value % positive_divisor < 0);

@@ -33,7 +33,16 @@ lch_span lch_span_trim(lch_span span);             /* drops ASCII white space at
 bool lch_starts_with(const char *text, const char *prefix);
 bool lch_ends_with(const char *text, const char *suffix);
 
+/* The value of a hexadecimal digit, or -1. */
+static inline int lch_hex_digit(char digit) {
+    int letter = digit | 0x20;
+    return digit >= '0' && digit <= '9'     ? digit - '0'
+           : letter >= 'a' && letter <= 'f' ? letter - 'a' + 10
+                                            : -1;
+}
+
 bool lch_utf8_valid(lch_span text);
+size_t lch_utf8_valid_size(lch_span text); /* the bytes before the first fault */
 size_t lch_utf8_length(lch_span text);
 lch_span lch_utf8_prefix(lch_span text, size_t code_points);
 lch_span lch_utf8_cut(lch_span text, size_t max_bytes); /* never inside a character */

@@ -34,4 +34,22 @@ void lch_task_join(lch_context *ctx, lch_task *task);
 /* Like a join, but a task that no thread has taken never runs. */
 void lch_task_withdraw(lch_context *ctx, lch_task *task);
 
+/* Takes a task out of the queue. False if it was not waiting there. */
+bool lch_task_reclaim(lch_task *task);
+
+/* Runs a task on this thread, which counts against the thread limit meanwhile. */
+void lch_task_run(lch_task *task);
+
 bool lch_on_pool_thread(void);
+
+/* Like pthread_cond_wait, but wakes now and then to report progress and see a cancellation. */
+void lch_wait_briefly(lch_context *ctx, pthread_cond_t *condition, pthread_mutex_t *lock);
+
+/* The first failure among threads. Starts as {0}; ask for its status once they have ended. */
+typedef struct {
+    atomic_bool happened;
+    lochan_error error;
+} lch_failure;
+
+void lch_failure_record(lch_failure *failure, lochan_status status, const lochan_error *error);
+lochan_status lch_failure_status(const lch_failure *failure, lochan_error *err);

@@ -5,7 +5,8 @@
 
 /* The local path that a location names: "file:///a", "file:/a" and "/a" give "/a". Borrowed. */
 const char *lch_path_local(const char *location);
-const char *lch_path_name(const char *path); /* what follows the last slash */
+size_t lch_path_scheme(const char *location); /* the length of "s3" in "s3://a", or 0 */
+const char *lch_path_name(const char *path);  /* what follows the last slash */
 /* These give NULL when memory runs out. */
 char *lch_path_join(lch_arena *arena, const char *folder, const char *name);
 char *lch_path_parent(lch_arena *arena, const char *path);

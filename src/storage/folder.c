@@ -1,0 +1,161 @@
+/* Looking at, listing, renaming and removing files. */
+#include "storage/local.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <glob.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+lochan_status lch_storage_stat(lch_context *ctx, const char *path, lch_file_info *out,
+                               lochan_error *err) {
+    (void)ctx;
+    *out = (lch_file_info){.path = path};
+    LCH_TRY(lch_local_path(path, &path, err));
+    struct stat info;
+    if (lch_io_fails(LCH_IO_STAT, path, NULL) || stat(path, &info) != 0)
+        return errno == ENOENT || errno == ENOTDIR ? LOCHAN_OK : lch_io_error("look at", path, err);
+    out->exists = true;
+    out->is_folder = S_ISDIR(info.st_mode);
+    out->size = info.st_size;
+    out->modified_ms = info.st_mtim.tv_sec * INT64_C(1000) + info.st_mtim.tv_nsec / 1000000;
+    return LOCHAN_OK;
+}
+
+typedef struct {
+    lch_context *ctx;
+    lch_arena *arena;
+    lch_file_info *files;
+    size_t count;
+} listing;
+
+typedef lochan_status visitor(listing *list, const char *path, lochan_error *err);
+
+static lochan_status visit_entries(listing *list, DIR *entries, const char *folder, visitor *visit,
+                                   lochan_error *err) {
+    for (;;) {
+        errno = 0;
+        const struct dirent *entry = readdir(entries);
+        if (!entry)
+            return errno ? lch_io_error("list", folder, err) : LOCHAN_OK;
+        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+            continue;
+        const char *path;
+        LCH_NEED(path = lch_path_join(list->arena, folder, entry->d_name));
+        LCH_TRY(visit(list, path, err));
+    }
+}
+
+static lochan_status visit_folder(listing *list, const char *folder, visitor *visit,
+                                  lochan_error *err) {
+    const char *local;
+    LCH_TRY(lch_local_path(folder, &local, err));
+    DIR *entries = lch_io_fails(LCH_IO_LIST, local, NULL) ? NULL : opendir(local);
+    if (!entries)
+        return errno == ENOENT || errno == ENOTDIR ? LOCHAN_OK : lch_io_error("list", local, err);
+    lochan_status status = visit_entries(list, entries, folder, visit, err);
+    closedir(entries);
+    return status;
+}
+
+static bool is_real_folder(const char *path) {
+    struct stat info;
+    return lstat(lch_path_local(path), &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+static lochan_status add_entry(listing *list, const char *path, lochan_error *err) {
+    lch_file_info info;
+    LCH_TRY(lch_storage_stat(list->ctx, path, &info, err));
+    if (info.exists)
+        LCH_PUSH(list->arena, list->files, list->count, info);
+    return LOCHAN_OK;
+}
+
+static lochan_status add_file(listing *list, const char *path, lochan_error *err) {
+    size_t before = list->count;
+    LCH_TRY(add_entry(list, path, err));
+    if (list->count > before && list->files[before].is_folder)
+        list->count = before;
+    return LOCHAN_OK;
+}
+
+static lochan_status add_tree(listing *list, const char *path, lochan_error *err) {
+    return is_real_folder(path) ? visit_folder(list, path, add_tree, err)
+                                : add_file(list, path, err);
+}
+
+static int compare_paths(const void *a, const void *b) {
+    return strcmp(((const lch_file_info *)a)->path, ((const lch_file_info *)b)->path);
+}
+
+static lochan_status hand_over(listing *list, lch_file_info **out, size_t *count) {
+    if (list->count)
+        qsort(list->files, list->count, sizeof *list->files, compare_paths);
+    *out = list->files;
+    *count = list->count;
+    return LOCHAN_OK;
+}
+
+lochan_status lch_storage_list(lch_context *ctx, lch_arena *arena, const char *folder,
+                               bool recursive, lch_file_info **out, size_t *count,
+                               lochan_error *err) {
+    listing list = {ctx, arena};
+    LCH_TRY(visit_folder(&list, folder, recursive ? add_tree : add_entry, err));
+    return hand_over(&list, out, count);
+}
+
+static lochan_status add_matches(listing *list, const char *pattern, lochan_error *err) {
+    glob_t matches = {0};
+    int result = glob(pattern, GLOB_NOSORT | GLOB_BRACE, NULL, &matches);
+    lochan_status status = LCH_GOT(result != GLOB_NOSPACE);
+    for (size_t i = 0; status == LOCHAN_OK && i < matches.gl_pathc; i++) {
+        const char *path = lch_arena_string(list->arena, matches.gl_pathv[i]);
+        status = path ? add_file(list, path, err) : lch_no_memory(err);
+    }
+    globfree(&matches);
+    return status;
+}
+
+lochan_status lch_storage_glob(lch_context *ctx, lch_arena *arena, const char *pattern,
+                               lch_file_info **out, size_t *count, lochan_error *err) {
+    listing list = {ctx, arena};
+    LCH_TRY(add_entry(&list, pattern, err));
+    if (!list.count)
+        LCH_TRY(add_matches(&list, lch_path_local(pattern), err));
+    if (!list.count)
+        return lch_fail(err, LOCHAN_NO_SUCH_FILE, "no such file: %s", pattern);
+    return hand_over(&list, out, count);
+}
+
+lochan_status lch_storage_rename(lch_context *ctx, const char *from, const char *to,
+                                 lochan_error *err) {
+    (void)ctx;
+    LCH_TRY(lch_local_path(from, &from, err));
+    LCH_TRY(lch_local_path(to, &to, err));
+    if (lch_io_fails(LCH_IO_RENAME, from, to) || rename(from, to) != 0)
+        return lch_io_error("move a file to", to, err);
+    return LOCHAN_OK;
+}
+
+lochan_status lch_storage_remove(lch_context *ctx, const char *path, lochan_error *err) {
+    (void)ctx;
+    LCH_TRY(lch_local_path(path, &path, err));
+    if ((lch_io_fails(LCH_IO_REMOVE, path, NULL) || remove(path) != 0) && errno != ENOENT)
+        return lch_io_error("remove", path, err);
+    return LOCHAN_OK;
+}
+
+static lochan_status remove_tree(listing *list, const char *path, lochan_error *err) {
+    if (is_real_folder(path))
+        LCH_TRY(visit_folder(list, path, remove_tree, err));
+    return lch_storage_remove(list->ctx, path, err);
+}
+
+lochan_status lch_storage_remove_tree(lch_context *ctx, const char *folder, lochan_error *err) {
+    lch_arena arena = {0};
+    lochan_status status = remove_tree(&(listing){ctx, &arena}, folder, err);
+    lch_arena_free(&arena);
+    return status;
+}
