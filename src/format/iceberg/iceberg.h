@@ -5,5 +5,6 @@
 
 extern const lch_format lch_iceberg_format;
 
-/* The table's metadata as JSON text, which the table owns. A NUL follows it. */
-lch_span lch_iceberg_metadata_json(const lch_table *table);
+/* The metadata of an Iceberg table, staged or not, as JSON text. */
+lochan_status lch_iceberg_metadata_json(lch_arena *arena, const lch_table *table, const char **out,
+                                        lochan_error *err);

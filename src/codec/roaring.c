@@ -1,0 +1,134 @@
+#include "codec/roaring.h"
+
+#include "base/bits.h"
+
+#define COOKIE_WITHOUT_RUNS 12346
+#define COOKIE_WITH_RUNS 12347
+#define MIN_CONTAINERS_WITH_OFFSETS 4
+#define CONTAINER_SPAN 65536
+#define MAX_ARRAY_MEMBERS 4096
+
+typedef struct {
+    lch_span *input;
+    lch_buffer *out;
+    size_t allowed; /* further members */
+    size_t due;     /* members that the container has yet to give */
+    int64_t last;
+} decoder;
+
+static const char *take(decoder *self, size_t size) {
+    if (size > self->input->size)
+        return NULL;
+    self->input->data += size;
+    self->input->size -= size;
+    return self->input->data - size;
+}
+
+static uint16_t load16(const char *at) {
+    uint16_t value;
+    memcpy(&value, at, sizeof value);
+    return value;
+}
+
+static bool emit(decoder *self, int64_t member) {
+    if (member <= self->last || self->due == 0)
+        return false;
+    self->last = member;
+    self->due--;
+    lch_buffer_add(self->out, &member, sizeof member);
+    return !self->out->failed;
+}
+
+static bool read_array(decoder *self, int64_t base) {
+    const char *at = take(self, 2 * self->due);
+    for (; at && self->due; at += 2)
+        if (!emit(self, base + load16(at)))
+            return false;
+    return at != NULL;
+}
+
+static bool read_bitset(decoder *self, int64_t base) {
+    const char *words = take(self, CONTAINER_SPAN / 8);
+    for (int bit = 0; words && bit < CONTAINER_SPAN; bit += 64)
+        for (uint64_t word = lch_load64(words + bit / 8); word; word &= word - 1)
+            if (!emit(self, base + bit + __builtin_ctzll(word)))
+                return false;
+    return words != NULL;
+}
+
+static bool read_runs(decoder *self, int64_t base) {
+    const char *header = take(self, 2);
+    size_t count = header ? load16(header) : 0;
+    const char *runs = take(self, 4 * count);
+    for (size_t i = 0; runs && i < count; i++) {
+        int first = load16(runs + 4 * i), last = first + load16(runs + 4 * i + 2);
+        for (int low = first; low <= last; low++)
+            if (last >= CONTAINER_SPAN || !emit(self, base + low))
+                return false;
+    }
+    return header && runs;
+}
+
+static bool read_container(decoder *self, int64_t high, const char *header, bool has_runs) {
+    int64_t base = high + ((int64_t)load16(header) << 16);
+    self->due = (size_t)load16(header + 2) + 1;
+    if (self->due > self->allowed)
+        return false;
+    self->allowed -= self->due;
+    bool valid = has_runs                        ? read_runs(self, base)
+                 : self->due > MAX_ARRAY_MEMBERS ? read_bitset(self, base)
+                                                 : read_array(self, base);
+    return valid && self->due == 0;
+}
+
+static bool read_bitmap(decoder *self, int64_t high) {
+    const char *cookie = take(self, 4), *run_flags = NULL;
+    size_t count;
+    if (cookie && load16(cookie) == COOKIE_WITH_RUNS) {
+        count = (size_t)load16(cookie + 2) + 1;
+        if (!(run_flags = take(self, lch_bitmap_bytes(count))))
+            return false;
+    } else if (cookie && lch_load32(cookie) == COOKIE_WITHOUT_RUNS && take(self, 4)) {
+        count = lch_load32(cookie + 4);
+    } else {
+        return false;
+    }
+    const char *headers = take(self, 4 * count);
+    bool has_offsets = !run_flags || count >= MIN_CONTAINERS_WITH_OFFSETS;
+    if (!headers || (has_offsets && !take(self, 4 * count)))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        bool has_runs = run_flags && lch_bit((const uint8_t *)run_flags, i);
+        if (!read_container(self, high, headers + 4 * i, has_runs))
+            return false;
+    }
+    return true;
+}
+
+static bool read_bitmaps(decoder *self) {
+    const char *count = take(self, 8);
+    for (uint64_t i = 0; count && i < lch_load64(count); i++) {
+        const char *key = take(self, 4);
+        if (!key || lch_load32(key) > INT32_MAX ||
+            !read_bitmap(self, (int64_t)lch_load32(key) << 32))
+            return false;
+    }
+    return count != NULL;
+}
+
+static lochan_status conclude(const decoder *self, bool valid, lochan_error *err) {
+    LCH_TRY(lch_buffer_status(self->out, err));
+    return valid ? LOCHAN_OK : lch_fail(err, LOCHAN_CORRUPT, "the Roaring bitmap is damaged");
+}
+
+lochan_status lch_roaring32_decode(lch_span *input, size_t limit, lch_buffer *out,
+                                   lochan_error *err) {
+    decoder self = {.input = input, .out = out, .allowed = limit, .last = -1};
+    return conclude(&self, read_bitmap(&self, 0), err);
+}
+
+lochan_status lch_roaring64_decode(lch_span *input, size_t limit, lch_buffer *out,
+                                   lochan_error *err) {
+    decoder self = {.input = input, .out = out, .allowed = limit, .last = -1};
+    return conclude(&self, read_bitmaps(&self), err);
+}
