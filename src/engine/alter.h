@@ -5,6 +5,8 @@
 #include "engine/travel.h"
 #include "engine/write.h"
 
+#define LCH_MAIN_BRANCH "main"
+
 /* A column, or a field inside one. A list holds `element`, and a map `key` and `value`. */
 typedef struct {
     const char *const *names;

@@ -1,0 +1,194 @@
+/* The edits of a schema that have to read the rows. */
+#include "engine/evolve.h"
+#include "engine/scan.h"
+#include "expr/cast.h"
+
+static lochan_status plan_version(lch_transaction *txn, const lch_version *version, lch_plan **out,
+                                  lochan_error *err) {
+    lch_plan_request request = {.version = version, .schema = txn->table->schema};
+    return lch_table_plan(txn->ctx, &txn->arena, txn->table, &request, out, err);
+}
+
+static lochan_status pick_column(void *state, const lch_vector *batch, lch_vector **out,
+                                 lochan_error *err) {
+    const size_t *column = state;
+    return LCH_GOT(*out = lch_batch_of(&batch->children[*column], 1, batch->length));
+}
+
+static lochan_status discard(void *state, size_t worker, const lch_vector *batch,
+                             lochan_error *err) {
+    (void)state, (void)worker, (void)batch, (void)err;
+    return LOCHAN_OK;
+}
+
+static lochan_status check_version(lch_transaction *txn, lch_arena *arena,
+                                   const lch_version *version, const lch_field *schema,
+                                   size_t column, lochan_error *err) {
+    lch_plan *plan;
+    LCH_TRY(plan_version(txn, version, &plan, err));
+    bool *wanted;
+    LCH_NEW(arena, wanted, schema->child_count);
+    wanted[column] = true;
+    lch_field before = *plan->schema, after = *schema;
+    before.children += column;
+    after.children += column;
+    before.child_count = after.child_count = 1;
+    lch_source *rows;
+    LCH_TRY(
+        lch_scan_open(txn->ctx, arena, plan, &(lch_scan_request){.wanted = wanted}, &rows, err));
+    LCH_TRY(lch_source_map(arena, rows, &before, pick_column, &column, &rows, err));
+    LCH_TRY(lch_conform(arena, rows, &after, &(lch_matching){.by_position = true}, &rows, err));
+    return lch_source_consume(txn->ctx, rows, discard, NULL, err);
+}
+
+static bool is_side_branch(const lch_ref *ref) {
+    return !ref->is_tag && strcmp(ref->name, LCH_MAIN_BRANCH) != 0;
+}
+
+lochan_status lch_check_required(lch_transaction *txn, const lch_field *schema, size_t column,
+                                 lochan_error *err) {
+    const lch_table *table = txn->table;
+    lch_arena arena = {0};
+    lochan_status status = check_version(txn, &arena, table->current, schema, column, err);
+    for (size_t i = 0; status == LOCHAN_OK && i < table->ref_count; i++) {
+        const lch_ref *ref = &table->refs[i];
+        if (!is_side_branch(ref))
+            continue;
+        const lch_version *head = lch_table_version(table, ref->version_id);
+        status = check_version(txn, &arena, head, schema, column, err);
+        status = lch_error_at(err, status, "branch %s", ref->name);
+    }
+    lch_arena_free(&arena);
+    return status;
+}
+
+/* A type that a column cannot be assigned from, such as text for a number, is first cast. */
+typedef struct {
+    size_t column;
+    lch_field schema;
+} conversion;
+
+static lochan_status convert_batch(void *state, const lch_vector *batch, lch_vector **out,
+                                   lochan_error *err) {
+    const conversion *convert = state;
+    const lch_field *to = &convert->schema.children[convert->column];
+    lch_vector *cast;
+    lochan_status status =
+        lch_cast(batch->children[convert->column], to, LCH_CAST_EXPLICIT, &cast, err);
+    LCH_TRY(lch_error_at(err, status, "column %s", to->name));
+    *out = lch_batch_of(batch->children, batch->child_count, batch->length);
+    lch_vector_release(*out ? (*out)->children[convert->column] : cast);
+    LCH_NEED(*out);
+    (*out)->children[convert->column] = cast;
+    return LOCHAN_OK;
+}
+
+/* Picks the types to cast to on the way: only what assignment refuses changes, and decimals keep
+ * all the digits that they can, so that the assignment afterwards rounds nothing silently. */
+static void choose_stopover(const lch_field *from, lch_field *to) {
+    if (from->type.kind == to->type.kind && from->child_count == to->child_count) {
+        to->type = from->type;
+        for (size_t i = 0; i < to->child_count; i++)
+            choose_stopover(&from->children[i], &to->children[i]);
+    } else if (lch_can_cast(from, to, LCH_CAST_ASSIGN)) {
+        *to = *from;
+    } else if (to->type.kind == LCH_DECIMAL) {
+        to->type.scale += LCH_MAX_PRECISION - to->type.precision;
+        to->type.precision = LCH_MAX_PRECISION;
+    }
+}
+
+static lochan_status convert_rows(lch_arena *arena, const lch_retyping *retyping, lch_source **rows,
+                                  lochan_error *err) {
+    conversion *convert;
+    LCH_NEW(arena, convert, 1);
+    convert->column = retyping->column;
+    LCH_TRY(lch_field_copy(arena, retyping->schema, &convert->schema, err));
+    const lch_field *from = &(*rows)->schema->children[retyping->column];
+    lch_field *to = &convert->schema.children[retyping->column];
+    choose_stopover(from, to);
+    lochan_status status = lch_need_cast(from, to, LCH_CAST_EXPLICIT, err);
+    LCH_TRY(lch_error_at(err, status, "column %s", to->name));
+    LCH_TRY(lch_source_map(arena, *rows, &convert->schema, convert_batch, convert, rows, err));
+    lch_matching matching = {.by_position = true};
+    return lch_conform(arena, *rows, retyping->schema, &matching, rows, err);
+}
+
+/* Points a user of the old field at the new one. `*type` is set only if it was such a user. */
+static lochan_status follow_field(const lch_retyping *retyping, int32_t *source_id,
+                                  lch_transform transform, lch_type *type, lochan_error *err) {
+    if (*source_id == retyping->old_id)
+        *source_id = retyping->new_id;
+    const lch_field *source = lch_field_by_id(retyping->schema, *source_id);
+    lochan_status status = source ? lch_transform_check(transform, source->type, err)
+                                  : lch_fail(err, LOCHAN_INVALID, "it needs a field that would go");
+    LCH_TRY(lch_error_at(err, status, "change the table's partitioning or sort order first"));
+    *type = lch_transform_result(transform, source->type);
+    return LOCHAN_OK;
+}
+
+static lochan_status follow_layout(lch_transaction *txn, const lch_retyping *retyping,
+                                   lch_change *change, lochan_error *err) {
+    const lch_table *table = txn->table;
+    lch_spec *spec;
+    LCH_NEW(&txn->arena, spec, 1);
+    for (size_t i = 0; i < table->spec->count; i++) {
+        lch_partition_field field = table->spec->fields[i];
+        if (field.transform.kind == LCH_VOID)
+            continue;
+        LCH_TRY(follow_field(retyping, &field.source_id, field.transform, &field.type, err));
+        if (field.source_id == retyping->new_id) {
+            field.id = LCH_NO_ID;
+            change->spec = spec;
+        }
+        LCH_PUSH(&txn->arena, spec->fields, spec->count, field);
+    }
+    lch_sort_order *order;
+    LCH_NEW(&txn->arena, order, 1);
+    for (size_t i = 0; i < table->sort_order.count; i++) {
+        lch_sort_field field = table->sort_order.fields[i];
+        lch_type type;
+        LCH_TRY(follow_field(retyping, &field.source_id, field.transform, &type, err));
+        if (field.source_id == retyping->new_id)
+            change->sort_order = order;
+        LCH_PUSH(&txn->arena, order->fields, order->count, field);
+    }
+    return LOCHAN_OK;
+}
+
+static lochan_status write_retyped(lch_transaction *txn, lch_arena *arena,
+                                   const lch_retyping *retyping, lch_write_result *result,
+                                   lochan_error *err) {
+    lch_plan *plan;
+    lch_source *rows;
+    LCH_TRY(plan_version(txn, txn->table->current, &plan, err));
+    LCH_TRY(lch_scan_open(txn->ctx, arena, plan, &(lch_scan_request){0}, &rows, err));
+    LCH_TRY(convert_rows(arena, retyping, &rows, err));
+
+    lch_change edit = {.operation = LCH_ALTER, .schema = retyping->schema, .has_read = true};
+    LCH_TRY(follow_layout(txn, retyping, &edit, err));
+    LCH_TRY(lch_transaction_apply(txn, &edit, err));
+    if (!plan->count)
+        return LOCHAN_OK;
+    lch_change change;
+    LCH_TRY(lch_change_begin(txn, LCH_OVERWRITE, NULL, &change, err));
+    change.removed = plan->slices;
+    change.removed_count = plan->count;
+    LCH_TRY(lch_write_files(txn, rows, &change, err));
+    return lch_change_finish(txn, &change, result, err);
+}
+
+lochan_status lch_rewrite_type(lch_transaction *txn, const lch_retyping *retyping,
+                               lch_write_result *result, lochan_error *err) {
+    /* Branches share the schema, so the column would read as NULL on the others. */
+    for (size_t i = 0; i < txn->table->ref_count; i++)
+        if (is_side_branch(&txn->table->refs[i]))
+            return lch_fail(err, LOCHAN_INVALID,
+                            "this change of type rewrites the rows, and would leave the branch %s "
+                            "behind; drop the branch, or keep it as a tag",
+                            txn->table->refs[i].name);
+    lch_arena arena = {0};
+    lochan_status status = write_retyped(txn, &arena, retyping, result, err);
+    lch_arena_free(&arena);
+    return status;
+}

@@ -1,0 +1,42 @@
+/* What the operations that edit a schema share. */
+#pragma once
+
+#include "engine/alter.h"
+
+#define LCH_FORMER_NAMES "lochan.former-names"
+
+/* Where a field is. The parent of a map's key or value is its entries struct. */
+typedef struct {
+    lch_field *parent, *field;
+    bool in_struct; /* it is no list element, map key or map value */
+    bool in_key;    /* it is a map's key, or part of one */
+} lch_field_place;
+
+/* An empty path gives the schema itself. With `lenient`, a missing name gives a NULL field. */
+lochan_status lch_find_field(const lch_field *schema, lch_name_path path, bool lenient,
+                             lch_field_place *out, lochan_error *err);
+
+/* Whether files that hold `from` can be read as `to`, with no rewrite. */
+bool lch_type_widens(lch_type from, lch_type to);
+
+/* A copy of `field` in the types that the table stores, numbered after `*last_id`. */
+lochan_status lch_new_field(lch_transaction *txn, const lch_field *field, int32_t *last_id,
+                            lch_field *out, lochan_error *err);
+
+/* Stages `schema`, in which the field `old_id` of top-level column `column` has become `new_id`
+ * and has another type, and writes every row again. */
+typedef struct {
+    const lch_field *schema;
+    size_t column;
+    int32_t old_id, new_id;
+} lch_retyping;
+lochan_status lch_rewrite_type(lch_transaction *txn, const lch_retyping *retyping,
+                               lch_write_result *result, lochan_error *err);
+
+/* Fails if a row of any branch has a NULL where `schema` requires a value in `column`. */
+lochan_status lch_check_required(lch_transaction *txn, const lch_field *schema, size_t column,
+                                 lochan_error *err);
+
+/* Adds a field's old name to the LCH_FORMER_NAMES of `properties`, which starts as the table's. */
+lochan_status lch_note_former_name(lch_transaction *txn, lch_options *properties,
+                                   const lch_field *field, lochan_error *err);
