@@ -1,0 +1,104 @@
+#include "engine/marks.h"
+
+#include "column/select.h"
+
+static void free_marks(void *resource) {
+    lch_marks *marks = resource;
+    for (size_t i = 0; i < marks->count; i++)
+        lch_buffer_free(&marks->slices[i].bits);
+    pthread_mutex_destroy(&marks->lock);
+}
+
+lochan_status lch_marks_new(lch_arena *arena, const lch_plan *plan, lch_marks **out,
+                            lochan_error *err) {
+    lch_marks *marks;
+    LCH_NEW(arena, marks, 1);
+    LCH_NEW(arena, marks->slices, plan->count);
+    marks->count = plan->count;
+    pthread_mutex_init(&marks->lock, NULL);
+    *out = marks;
+    return LCH_GOT(lch_arena_defer(arena, free_marks, marks));
+}
+
+size_t lch_origin_slice(const lch_vector *batch) {
+    return (size_t)lch_vector_value(batch->children[batch->child_count - 1], 0).integer;
+}
+
+static const int64_t *origin_positions(const lch_vector *batch) {
+    return batch->children[batch->child_count - 2]->values;
+}
+
+static bool cover(lch_buffer *bits, size_t rows) {
+    size_t size = lch_bitmap_bytes(rows);
+    if (size <= bits->size)
+        return true;
+    char *room = lch_buffer_reserve(bits, size - bits->size);
+    if (room) {
+        memset(room, 0, size - bits->size);
+        bits->size = size;
+    }
+    return room;
+}
+
+lochan_status lch_marks_add(lch_marks *marks, size_t slice, const lch_vector *batch, bool *repeated,
+                            lochan_error *err) {
+    const int64_t *positions = origin_positions(batch);
+    int64_t last = 0;
+    for (size_t row = 0; row < batch->length; row++)
+        last = LCH_MAX(last, positions[row]);
+
+    lch_slice_marks *own = &marks->slices[slice];
+    size_t fresh = 0;
+    pthread_mutex_lock(&marks->lock);
+    bool covered = cover(&own->bits, (size_t)last + 1);
+    uint8_t *bits = (uint8_t *)own->bits.data;
+    for (size_t row = 0; covered && row < batch->length; row++) {
+        fresh += !lch_bit(bits, (size_t)positions[row]);
+        lch_bit_put(bits, (size_t)positions[row], true);
+    }
+    own->count += (int64_t)fresh;
+    pthread_mutex_unlock(&marks->lock);
+    if (repeated)
+        *repeated = fresh < batch->length;
+    return LCH_GOT(covered);
+}
+
+int64_t lch_marks_total(const lch_marks *marks) {
+    int64_t total = 0;
+    for (size_t i = 0; i < marks->count; i++)
+        total += marks->slices[i].count;
+    return total;
+}
+
+lochan_status lch_unmarked_rows(const lch_slice_marks *marks, const lch_vector *batch,
+                                size_t columns, lch_vector **out, lochan_error *err) {
+    uint32_t *rows = lch_alloc_array(batch->length, sizeof *rows);
+    lch_vector *narrow = lch_batch_of(batch->children, columns, batch->length);
+    lochan_status status;
+    LCH_CHECK(LCH_GOT(rows && narrow));
+    const int64_t *positions = origin_positions(batch);
+    const uint8_t *bits = (const uint8_t *)marks->bits.data;
+    size_t covered = marks->bits.size * 8, count = 0;
+    for (size_t row = 0; row < batch->length; row++) {
+        size_t position = (size_t)positions[row];
+        rows[count] = (uint32_t)row;
+        count += position >= covered || !lch_bit(bits, position);
+    }
+    if (count == batch->length)
+        *out = lch_vector_retain(narrow);
+    else
+        status = lch_vector_take(narrow, rows, count, out, err);
+done:
+    lch_vector_release(narrow);
+    lch_free(rows);
+    return status;
+}
+
+void lch_marked_positions(const lch_slice_marks *marks, lch_buffer *out) {
+    for (size_t byte = 0; byte < marks->bits.size; byte++) {
+        for (unsigned rest = (uint8_t)marks->bits.data[byte]; rest; rest &= rest - 1) {
+            int64_t position = (int64_t)byte * 8 + __builtin_ctz(rest);
+            lch_buffer_add(out, &position, sizeof position);
+        }
+    }
+}

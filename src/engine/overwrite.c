@@ -1,0 +1,284 @@
+/* Replaces rows with others: all of them, those of a filter, whole partitions, or the table. */
+#include "base/calendar.h"
+#include "column/select.h"
+#include "engine/evolve.h"
+#include "engine/rewrite.h"
+#include "engine/session.h"
+#include "storage/storage.h"
+
+static int64_t first_day(lch_transform_kind kind, int64_t value) {
+    if (kind == LCH_HOUR)
+        return lch_floor_div(value, 24);
+    if (kind == LCH_DAY)
+        return value;
+    int64_t months = kind == LCH_YEAR ? value * 12 : value;
+    return lch_days_from_date(
+        (lch_date){1970 + (int)lch_floor_div(months, 12), 1 + (int)lch_floor_mod(months, 12), 1});
+}
+
+/* The days that the periods span, or all rows if a timestamp in nanoseconds could not say. */
+static const lch_expr *span_of_periods(lch_arena *arena, const lch_expr *column,
+                                       lch_transform_kind kind, const lch_vector *periods) {
+    enum { FARTHEST_DAY = 100000 };
+    int64_t start = FARTHEST_DAY, end = -FARTHEST_DAY;
+    for (size_t i = 0; i < periods->length; i++) {
+        lch_value period = lch_vector_value(periods, i);
+        if (period.present) {
+            start = LCH_MIN(start, first_day(kind, period.integer));
+            end = LCH_MAX(end, first_day(kind, period.integer + 1) + (kind == LCH_HOUR));
+        }
+    }
+    if (start < -FARTHEST_DAY || end > FARTHEST_DAY)
+        return lch_expr_bool(arena, true);
+    const lch_expr *from = lch_expr_literal(arena, LCH_TYPE(LCH_DATE), LCH_INTEGER(start));
+    const lch_expr *until = lch_expr_literal(arena, LCH_TYPE(LCH_DATE), LCH_INTEGER(end));
+    return lch_expr_binary(arena, "and", lch_expr_binary(arena, ">=", column, from),
+                           lch_expr_binary(arena, "<", column, until));
+}
+
+static lochan_status column_by_id(lch_arena *arena, const lch_field *schema, int32_t id,
+                                  const lch_expr **out, lochan_error *err) {
+    lch_field_path path = {0};
+    const char *names[LCH_MAX_DEPTH];
+    lch_field_locate(schema, id, &path);
+    for (size_t i = 0; i < path.depth; i++) {
+        schema = &schema->children[path.steps[i]];
+        names[i] = schema->name;
+    }
+    return LCH_GOT(*out = lch_expr_path(arena, names, path.depth));
+}
+
+/* A condition that holds for every row of the added slices' partitions, and for few others. */
+static lochan_status cover_partitions(lch_rewrite *rewrite, const lch_expr **out,
+                                      lochan_error *err) {
+    const lch_table *table = rewrite->txn->table;
+    const lch_change *change = &rewrite->change;
+    lch_arena *arena = &rewrite->txn->arena;
+    *out = NULL;
+    for (size_t i = 0; i < table->spec->count; i++) {
+        lch_transform_kind kind = table->spec->fields[i].transform.kind;
+        if (kind > LCH_HOUR)
+            continue;
+        const lch_expr *column;
+        lch_vector *values;
+        LCH_TRY(column_by_id(arena, table->schema, table->spec->fields[i].source_id, &column, err));
+        LCH_TRY(lch_partition_values(table, i, change->added, change->added_count, &values, err));
+        LCH_NEED(lch_vector_defer(arena, values));
+        const lch_expr *test = kind == LCH_IDENTITY ? lch_expr_in_vector(arena, column, values)
+                                                    : span_of_periods(arena, column, kind, values);
+        if (values->null_count)
+            test = lch_expr_binary(arena, "or", test, lch_expr_unary(arena, "isnull", column));
+        LCH_NEED(*out = *out ? lch_expr_binary(arena, "and", *out, test) : test);
+    }
+    return LOCHAN_OK;
+}
+
+typedef struct {
+    lch_rewrite *rewrite;
+    lch_grouping *replaced;
+    size_t *indexes;  /* in the plan, of the slices being read */
+    uint32_t *groups; /* of the plan's slices */
+} partition_search;
+
+static lochan_status mark_replaced_rows(void *state, size_t worker, const lch_vector *batch,
+                                        lochan_error *err) {
+    (void)worker;
+    const partition_search *search = state;
+    lch_marks *marks = search->rewrite->marks;
+    size_t slice = search->indexes[lch_origin_slice(batch)];
+    uint32_t *rows = lch_alloc_array(batch->length, sizeof *rows);
+    lch_vector *replaced = NULL;
+    lochan_status status;
+    LCH_CHECK(LCH_GOT(rows));
+    LCH_CHECK(lch_group_rows(search->replaced, batch, rows, err));
+    size_t count = 0;
+    for (size_t row = 0; row < batch->length; row++)
+        if (rows[row] || search->groups[slice])
+            rows[count++] = (uint32_t)row;
+    if (count) {
+        LCH_CHECK(lch_vector_take(batch, rows, count, &replaced, err));
+        status = lch_marks_add(marks, slice, replaced, NULL, err);
+    }
+done:
+    lch_vector_release(replaced);
+    lch_free(rows);
+    return status;
+}
+
+/* A slice of the current spec goes or stays whole. One of an older spec is judged row by row. */
+static lochan_status mark_partitions(lch_rewrite *rewrite, lochan_error *err) {
+    const lch_table *table = rewrite->txn->table;
+    const lch_change *change = &rewrite->change;
+    const lch_plan *plan = rewrite->plan;
+    lch_arena *arena = &rewrite->arena;
+    partition_search search = {.rewrite = rewrite};
+    LCH_TRY(
+        lch_grouping_new(arena, table, change->added, change->added_count, &search.replaced, err));
+    LCH_TRY(
+        lch_group_slices(arena, search.replaced, plan->slices, plan->count, &search.groups, err));
+    LCH_NEW(arena, search.indexes, plan->count);
+    lch_slice **doubtful = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < plan->count; i++) {
+        lch_slice *slice = plan->slices[i];
+        lch_slice_marks *marks = &rewrite->marks->slices[i];
+        marks->whole = search.groups[i] != 0;
+        if (marks->whole && !slice->overlay_count) {
+            marks->count = slice->rows;
+        } else if (marks->whole || slice->spec->id != table->spec->id) {
+            search.indexes[count] = i;
+            LCH_PUSH(arena, doubtful, count, slice);
+        }
+    }
+    if (!count)
+        return LOCHAN_OK;
+    bool *wanted;
+    LCH_NEW(arena, wanted, table->schema->child_count);
+    lch_mark_partition_columns(table, wanted);
+    lch_scan_request request = {.wanted = wanted,
+                                .slices = doubtful,
+                                .slice_count = count,
+                                .unfiltered = true,
+                                .with_origin = true};
+    lch_source *rows;
+    LCH_TRY(lch_scan_open(rewrite->txn->ctx, arena, plan, &request, &rows, err));
+    return lch_source_consume(rewrite->txn->ctx, rows, mark_replaced_rows, &search, err);
+}
+
+static lochan_status overwrite_partitions(lch_rewrite *rewrite, lch_source *rows, int64_t *inserted,
+                                          lochan_error *err) {
+    LCH_TRY(lch_write_files(rewrite->txn, rows, &rewrite->change, err));
+    *inserted = lch_rows_added(&rewrite->change);
+    if (!*inserted)
+        return LOCHAN_OK;
+    lch_where where = {0};
+    LCH_TRY(cover_partitions(rewrite, &where.condition, err));
+    LCH_TRY(lch_rewrite_plan(rewrite, &where, err));
+    if (lch_partition_width(rewrite->txn->table))
+        return mark_partitions(rewrite, err);
+    return lch_rewrite_mark_matches(rewrite, err);
+}
+
+static lochan_status overwrite_matches(lch_rewrite *rewrite, const lch_overwrite_request *request,
+                                       int64_t *inserted, lochan_error *err) {
+    LCH_TRY(lch_rewrite_plan(rewrite, &request->where, err));
+    LCH_TRY(lch_rewrite_mark_matches(rewrite, err));
+    LCH_TRY(lch_write_files(rewrite->txn, request->rows, &rewrite->change, err));
+    *inserted = lch_rows_added(&rewrite->change);
+    return LOCHAN_OK;
+}
+
+/* `rows` may be NULL. */
+static lochan_status replace_all_rows(lch_transaction *txn, lch_change *change, lch_source *rows,
+                                      lch_write_result *result, lochan_error *err) {
+    change->remove_all = true;
+    if (rows)
+        LCH_TRY(lch_write_files(txn, rows, change, err));
+    if (result)
+        result->rows_inserted += lch_rows_added(change);
+    return lch_change_finish(txn, change, result, err);
+}
+
+lochan_status lch_overwrite(lch_transaction *txn, const lch_overwrite_request *request,
+                            const lch_write_options *options, lch_write_result *result,
+                            lochan_error *err) {
+    lch_rewrite rewrite;
+    int64_t inserted = 0;
+    lochan_status status;
+    LCH_CHECK(lch_rewrite_begin(&rewrite, txn, LCH_OVERWRITE, options, err));
+    if (request->dynamic)
+        status = overwrite_partitions(&rewrite, request->rows, &inserted, err);
+    else if (request->blind && !request->where.condition)
+        status = replace_all_rows(txn, &rewrite.change, request->rows, result, err);
+    else
+        status = overwrite_matches(&rewrite, request, &inserted, err);
+    if (status != LOCHAN_OK || !rewrite.plan)
+        goto done;
+    LCH_CHECK(lch_rewrite_write(&rewrite, rewrite.policy.delete_by_overlay, NULL, NULL, err));
+    LCH_CHECK(lch_rewrite_finish(&rewrite, result, err));
+    if (result) {
+        result->rows_inserted += inserted;
+        result->rows_deleted += lch_marks_total(rewrite.marks);
+    }
+done:
+    lch_rewrite_free(&rewrite);
+    return status;
+}
+
+/* Gives fields their old ids where name and type stay, so that older specs keep their columns. */
+static void reuse_ids(lch_field *field, const lch_field *old) {
+    for (size_t i = 0; i < field->child_count; i++) {
+        lch_field *child = &field->children[i];
+        for (size_t k = 0; k < old->child_count; k++) {
+            const lch_field *match = &old->children[k];
+            if (strcmp(match->name, child->name) == 0 &&
+                lch_type_widens(match->type, child->type)) {
+                child->id = match->id;
+                reuse_ids(child, match);
+            }
+        }
+    }
+}
+
+/* The id in `to` of the field that has `id` in `from`, a schema of the same shape. */
+static int32_t translate_id(const lch_field *from, const lch_field *to, int32_t id) {
+    lch_field_path path = {0};
+    lch_field_locate(from, id, &path);
+    for (size_t i = 0; i < path.depth; i++)
+        to = &to->children[path.steps[i]];
+    return to->id;
+}
+
+static lochan_status stage_definition(lch_transaction *txn, const lch_table_definition *definition,
+                                      lochan_error *err) {
+    const lch_table *table = txn->table;
+    lch_arena *arena = &txn->arena;
+    lch_field *schema;
+    LCH_TRY(lch_schema_for_format(arena, table->format, definition->schema, table->last_field_id,
+                                  &schema, err));
+    reuse_ids(schema, table->schema);
+    lch_spec *spec;
+    LCH_NEW(arena, spec, 1);
+    for (size_t i = 0; i < definition->spec.count; i++) {
+        lch_partition_field field = definition->spec.fields[i];
+        field.id = LCH_NO_ID;
+        field.source_id = translate_id(definition->schema, schema, field.source_id);
+        if (field.name)
+            LCH_NEED(field.name = lch_arena_string(arena, field.name));
+        LCH_PUSH(arena, spec->fields, spec->count, field);
+    }
+    lch_sort_order *order;
+    LCH_NEW(arena, order, 1);
+    for (size_t i = 0; i < definition->sort_order.count; i++) {
+        lch_sort_field field = definition->sort_order.fields[i];
+        field.source_id = translate_id(definition->schema, schema, field.source_id);
+        LCH_PUSH(arena, order->fields, order->count, field);
+    }
+    lch_change change = {
+        .operation = LCH_ALTER, .schema = schema, .spec = spec, .sort_order = order};
+    LCH_TRY(lch_options_set_all(&change.set_properties, arena, &definition->properties, err));
+    LCH_TRY(lch_options_set(&change.unset_properties, arena, LCH_FORMER_NAMES, "", err));
+    return lch_transaction_apply(txn, &change, err);
+}
+
+lochan_status lch_replace_table(lch_transaction *txn, const lch_table_definition *definition,
+                                lch_source *rows, lch_write_result *result, lochan_error *err) {
+    if (definition->location) {
+        const char *asked = lch_path_normal(&txn->arena, definition->location);
+        const char *present = lch_path_normal(&txn->arena, txn->table->location);
+        LCH_NEED(asked && present);
+        if (strcmp(asked, present) != 0)
+            return lch_fail(err, LOCHAN_INVALID,
+                            "%s lies in %s, and replacing it cannot move it; drop it first",
+                            txn->table->label, present);
+    }
+    LCH_TRY(stage_definition(txn, definition, err));
+    lch_change change;
+    LCH_TRY(lch_change_begin(txn, LCH_REPLACE_TABLE, NULL, &change, err));
+    /* The rows may have come from the table itself. */
+    change.has_read = rows != NULL;
+    lch_matching matching = {.by_position = true};
+    if (rows)
+        LCH_TRY(lch_conform(&txn->arena, rows, txn->table->schema, &matching, &rows, err));
+    return replace_all_rows(txn, &change, rows, result, err);
+}

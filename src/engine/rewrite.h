@@ -1,0 +1,53 @@
+/* The steps that all changes to existing rows share: plan, mark the rows that go, and then write
+ * what takes their place, a partition at a time and in parallel. */
+#pragma once
+
+#include "engine/grouping.h"
+#include "engine/marks.h"
+#include "engine/row_change.h"
+#include "expr/expr.h"
+
+/* A note in the summary of an UPDATE's version, since formats store it as a plain overwrite. */
+#define LCH_STATEMENT_NOTE "lochan.statement"
+#define LCH_UPDATE_NOTE "update"
+
+typedef struct {
+    lch_transaction *txn;
+    lch_arena arena; /* for what the change does not point to */
+    lch_change change;
+    lch_write_policy policy;
+
+    lch_plan *plan;
+    lch_grouping *grouping;
+    lch_marks *marks;
+    bool *copied; /* per slice: write it again even if none of its rows go */
+} lch_rewrite;
+
+/* Free the rewrite even if this fails. */
+lochan_status lch_rewrite_begin(lch_rewrite *rewrite, lch_transaction *txn, lch_operation operation,
+                                const lch_write_options *options, lochan_error *err);
+void lch_rewrite_free(lch_rewrite *rewrite);
+
+/* What names mean in a statement about the table. */
+lch_scope lch_table_scope(const lch_table *table, const char *alias);
+
+/* Plans the slices that may hold rows of `where`, and notes that the change has read them. */
+lochan_status lch_rewrite_plan(lch_rewrite *rewrite, const lch_where *where, lochan_error *err);
+
+/* Marks the rows of the plan's filter. It reads only the slices that metadata leaves in doubt. */
+lochan_status lch_rewrite_mark_matches(lch_rewrite *rewrite, lochan_error *err);
+
+/* Gives the rows to write along with what is left of a group, or NULL. Threads call it at once. */
+typedef lochan_status lch_new_rows(void *state, lch_arena *arena, size_t group, lch_source **out,
+                                   lochan_error *err);
+
+/* Adds to the change: slices lose their marked rows, through overlays or by being written again,
+ * and the new rows come in. `new_rows` may be NULL. */
+lochan_status lch_rewrite_write(lch_rewrite *rewrite, bool by_overlay, lch_new_rows *new_rows,
+                                void *state, lochan_error *err);
+
+/* Stages the change, unless it changes nothing. */
+lochan_status lch_rewrite_finish(lch_rewrite *rewrite, lch_write_result *result, lochan_error *err);
+
+/* The rows of the slices that a change adds. */
+int64_t lch_rows_added(const lch_change *change);

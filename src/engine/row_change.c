@@ -1,0 +1,102 @@
+/* DELETE and UPDATE. */
+#include "engine/assign.h"
+#include "engine/rewrite.h"
+
+lochan_status lch_replay_open(lch_context *ctx, lch_arena *arena, lch_replay *replay,
+                              lch_source **out, lochan_error *err) {
+    if (!replay->store) {
+        LCH_TRY(lch_store_new(arena, ctx->memory_limit / 8, &replay->store, err));
+        LCH_TRY(lch_store_fill(ctx, replay->store, replay->input, err));
+    }
+    return lch_store_source(arena, replay->store, replay->input->schema, out, err);
+}
+
+lochan_status lch_delete(lch_transaction *txn, const lch_where *where,
+                         const lch_write_options *options, lch_write_result *result,
+                         lochan_error *err) {
+    lch_rewrite rewrite;
+    lochan_status status;
+    LCH_CHECK(lch_rewrite_begin(&rewrite, txn, LCH_DELETE, options, err));
+    LCH_CHECK(lch_rewrite_plan(&rewrite, where, err));
+    LCH_CHECK(lch_rewrite_mark_matches(&rewrite, err));
+    LCH_CHECK(lch_rewrite_write(&rewrite, rewrite.policy.delete_by_overlay, NULL, NULL, err));
+    LCH_CHECK(lch_rewrite_finish(&rewrite, result, err));
+    if (result)
+        result->rows_deleted += lch_marks_total(rewrite.marks);
+done:
+    lch_rewrite_free(&rewrite);
+    return status;
+}
+
+typedef struct {
+    lch_rewrite rewrite;
+    const lch_row_maker *maker;
+    bool *wanted;
+    /* Rows may change partition. One writer then takes them all, or else each partition would
+     * make a small file in every other. */
+    bool moves_rows;
+} update;
+
+static lochan_status bind_update(update *work, const lch_where *where,
+                                 const lch_assignment *assignments, size_t count,
+                                 lochan_error *err) {
+    const lch_table *table = work->rewrite.txn->table;
+    lch_arena *arena = &work->rewrite.arena;
+    lch_scope scope = lch_table_scope(table, where->alias);
+    lch_row_recipe recipe = {&scope, &scope, true, assignments, count};
+    LCH_TRY(lch_row_maker_new(arena, &recipe, &work->maker, err));
+
+    size_t width = table->schema->child_count;
+    bool *partitions;
+    LCH_NEW(arena, work->wanted, width);
+    LCH_NEW(arena, partitions, width);
+    lch_row_maker_mark_columns(work->maker, work->wanted);
+    lch_mark_partition_columns(table, partitions);
+    for (size_t i = 0; i < width; i++)
+        work->moves_rows |= partitions[i] && lch_row_maker_assigns(work->maker, i);
+    return LOCHAN_OK;
+}
+
+static lochan_status updated_rows(void *state, lch_arena *arena, size_t group, lch_source **out,
+                                  lochan_error *err) {
+    const update *work = state;
+    const lch_rewrite *rewrite = &work->rewrite;
+    if (work->moves_rows && group)
+        return LOCHAN_OK;
+    const lch_slice_group *own = &rewrite->grouping->groups[group];
+    lch_slice **slices = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < (work->moves_rows ? rewrite->plan->count : own->count); i++) {
+        size_t index = work->moves_rows ? i : own->members[i];
+        if (rewrite->marks->slices[index].count)
+            LCH_PUSH(arena, slices, count, rewrite->plan->slices[index]);
+    }
+    if (!count)
+        return LOCHAN_OK;
+    lch_scan_request request = {.wanted = work->wanted, .slices = slices, .slice_count = count};
+    LCH_TRY(lch_scan_open(rewrite->txn->ctx, arena, rewrite->plan, &request, out, err));
+    return lch_row_maker_open(arena, work->maker, *out, out, err);
+}
+
+lochan_status lch_update(lch_transaction *txn, const lch_where *where,
+                         const lch_assignment *assignments, size_t count,
+                         const lch_write_options *options, lch_write_result *result,
+                         lochan_error *err) {
+    update work = {0};
+    lch_rewrite *rewrite = &work.rewrite;
+    lochan_status status;
+    LCH_CHECK(lch_rewrite_begin(rewrite, txn, LCH_UPDATE, options, err));
+    LCH_CHECK(lch_options_set(&rewrite->change.summary, &txn->arena, LCH_STATEMENT_NOTE,
+                              LCH_UPDATE_NOTE, err));
+    LCH_CHECK(bind_update(&work, where, assignments, count, err));
+    LCH_CHECK(lch_rewrite_plan(rewrite, where, err));
+    LCH_CHECK(lch_rewrite_mark_matches(rewrite, err));
+    LCH_CHECK(
+        lch_rewrite_write(rewrite, rewrite->policy.update_by_overlay, updated_rows, &work, err));
+    LCH_CHECK(lch_rewrite_finish(rewrite, result, err));
+    if (result)
+        result->rows_updated += lch_marks_total(rewrite->marks);
+done:
+    lch_rewrite_free(rewrite);
+    return status;
+}
