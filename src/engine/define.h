@@ -1,4 +1,4 @@
-/* Creating, replacing, renaming and dropping tables. */
+/* Creating, renaming and dropping tables. */
 #pragma once
 
 #include "engine/session.h"
@@ -15,10 +15,10 @@ lochan_status lch_table_define(lch_context *ctx, lch_arena *arena, const lch_ses
                                const lch_table_definition *definition, lch_table **out,
                                lochan_error *err);
 
-/* Stages the removal of all rows, with a new schema, spec and sort order, and sets the properties.
- * The history stays. The definition is as above. */
-lochan_status lch_table_replace(lch_transaction *txn, const lch_table_definition *definition,
-                                lochan_error *err);
+/* The definition as `format` and lch_replace_table take it: converted, numbered and checked. */
+lochan_status lch_definition_prepare(lch_arena *arena, const lch_format *format,
+                                     const lch_table_definition *definition,
+                                     lch_table_definition *out, lochan_error *err);
 
 /* Takes a table out of its catalog; `purge` also removes its files. A table that is only a folder
  * needs `purge`. */

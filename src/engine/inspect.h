@@ -12,6 +12,8 @@ lochan_status lch_inspect(lch_context *ctx, lch_arena *arena, const lch_table *t
 /* col_name, data_type, comment: the columns, then the partitioning. `extended` adds the rest. */
 lochan_status lch_describe(lch_arena *arena, const lch_table *table, bool extended,
                            lch_source **out, lochan_error *err);
+lochan_status lch_describe_columns(lch_arena *arena, const lch_field *schema, lch_source **out,
+                                   lochan_error *err);
 
 /* version, timestamp, operation, parent, is_current, summary: newest first. */
 lochan_status lch_describe_history(lch_arena *arena, const lch_table *table, lch_source **out,
@@ -28,3 +30,15 @@ lochan_status lch_show_properties(lch_arena *arena, const lch_options *propertie
 /* createtab_stmt: a statement that makes an empty table like this one. */
 lochan_status lch_show_create(lch_arena *arena, const lch_table *table, lch_source **out,
                               lochan_error *err);
+
+/* Rows of STRING columns, gathered cell by cell. Starts as {0}. */
+typedef struct {
+    const char **cells; /* borrowed; NULL is NULL */
+    size_t count;
+} lch_text_rows;
+
+lochan_status lch_text_rows_add(lch_arena *arena, lch_text_rows *rows, const char *const *cells,
+                                size_t width, lochan_error *err);
+lochan_status lch_text_rows_source(lch_arena *arena, const lch_text_rows *rows,
+                                   const char *const *names, size_t width, lch_source **out,
+                                   lochan_error *err);

@@ -22,7 +22,7 @@ typedef struct {
 lochan_status lch_sql_check(const char *text, lochan_error *err);
 
 /* Runs the statement at offset `start` of a script; an empty one does nothing. The result lives in
- * `arena` and keeps no pointer into `text`. */
+ * `arena`. `text` must outlive it, since an error in reading the rows points into the text. */
 lochan_status lch_sql_run(lch_context *ctx, lch_arena *arena, lch_sql_session *session,
                           lch_span text, size_t start, lch_sql_result *out, lochan_error *err);
 
@@ -34,13 +34,9 @@ const char *const *lch_sql_keywords(void);
 
 /* Reads a table's name: t, db.t, catalog.db.t, 'PATH', format.`PATH`, or a bare path, which is
  * text with a slash. `*format` is NULL unless the text names one. */
-lochan_status lch_sql_parse_table(lch_arena *arena, const lch_sql_session *session,
-                                  const char *text, lch_address *address, const char **format,
-                                  lochan_error *err);
-
-/* Reads "id INT NOT NULL, name STRING" as a schema whose fields have no ids. */
-lochan_status lch_sql_parse_columns(lch_arena *arena, const char *text, lch_field **out,
-                                    lochan_error *err);
+lochan_status lch_sql_parse_table(lch_context *ctx, lch_arena *arena,
+                                  const lch_sql_session *session, const char *text,
+                                  lch_address *address, const char **format, lochan_error *err);
 
 /* Reads "store_id, day(ts) AS order_day", with or without parentheses around it; empty text is no
  * partitioning. The fields of `schema` have ids. */

@@ -1,0 +1,183 @@
+#include "engine/inspect.h"
+
+#include "base/map.h"
+#include "column/builder.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+/* Hands the builder's rows to a new source. */
+static lochan_status finish_source(lch_arena *arena, lch_builder *builder, const lch_field *schema,
+                                   lch_source **out, lochan_error *err) {
+    lch_vector *batch;
+    LCH_TRY(lch_builder_finish(builder, &batch, err));
+    lochan_status status = lch_source_of(arena, schema, &batch, batch->length > 0, out, err);
+    lch_vector_release(batch);
+    return status;
+}
+
+lochan_status lch_text_rows_add(lch_arena *arena, lch_text_rows *rows, const char *const *cells,
+                                size_t width, lochan_error *err) {
+    for (size_t i = 0; i < width; i++)
+        LCH_PUSH(arena, rows->cells, rows->count, cells[i]);
+    return LOCHAN_OK;
+}
+
+lochan_status lch_text_rows_source(lch_arena *arena, const lch_text_rows *rows,
+                                   const char *const *names, size_t width, lch_source **out,
+                                   lochan_error *err) {
+    lch_field *schema;
+    LCH_NEW(arena, schema, 1);
+    *schema = (lch_field){.name = "", .type = LCH_TYPE(LCH_STRUCT), .child_count = width};
+    LCH_NEW(arena, schema->children, width);
+    for (size_t i = 0; i < width; i++)
+        schema->children[i] = (lch_field){.name = names[i], .type = LCH_TYPE(LCH_STRING)};
+
+    lch_builder builder;
+    lochan_status status;
+    LCH_CHECK(lch_builder_init(&builder, schema, err));
+    for (size_t start = 0; start < rows->count; start += width) {
+        for (size_t i = 0; i < width; i++)
+            lch_builder_string(&builder.children[i], rows->cells[start + i]);
+        lch_builder_end_row(&builder);
+    }
+    status = finish_source(arena, &builder, schema, out, err);
+done:
+    lch_builder_free(&builder);
+    return status;
+}
+
+lochan_status lch_inspect(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                          const lch_version *version, const char *name, lch_source **out,
+                          lochan_error *err) {
+    char *lower = lch_arena_string(arena, name);
+    LCH_NEED(lower);
+    for (char *at = lower; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    *out = NULL;
+    if (table->format->inspect)
+        LCH_TRY(table->format->inspect(ctx, arena, table, version, lower, out, err));
+    if (!*out)
+        return lch_fail(err, LOCHAN_NO_SUCH_TABLE,
+                        "%s has no metadata table %s: a table has files, partitions and history",
+                        table->label, name);
+    return LOCHAN_OK;
+}
+
+enum { VERSION, TIMESTAMP, OPERATION, PARENT, IS_CURRENT, SUMMARY, HISTORY_WIDTH };
+
+static lochan_status history_schema(lch_arena *arena, lch_field **out, lochan_error *err) {
+    lch_field pair[] = {{"key", LCH_TYPE(LCH_STRING), .required = true},
+                        {"value", LCH_TYPE(LCH_STRING)}};
+    lch_field entries = {"entries", LCH_TYPE(LCH_STRUCT), true, .children = pair, .child_count = 2};
+    lch_field columns[HISTORY_WIDTH] = {
+        [VERSION] = {"version", LCH_TYPE(LCH_INT64)},
+        [TIMESTAMP] = {"timestamp", {.kind = LCH_TIMESTAMP, .zoned = true}},
+        [OPERATION] = {"operation", LCH_TYPE(LCH_STRING)},
+        [PARENT] = {"parent", LCH_TYPE(LCH_INT64)},
+        [IS_CURRENT] = {"is_current", LCH_TYPE(LCH_BOOL)},
+        [SUMMARY] = {"summary", LCH_TYPE(LCH_MAP), .children = &entries, .child_count = 1},
+    };
+    lch_field schema = {"", LCH_TYPE(LCH_STRUCT), .children = columns,
+                        .child_count = HISTORY_WIDTH};
+    LCH_NEW(arena, *out, 1);
+    return lch_field_copy(arena, &schema, *out, err);
+}
+
+static lochan_status add_version(lch_arena *arena, const lch_table *table,
+                                 const lch_version *version, lch_builder *rows, lochan_error *err) {
+    lch_options summary = {0};
+    LCH_TRY(table->format->summary(arena, table, version, &summary, err));
+    lch_value micros = {0};
+    micros.present = !__builtin_mul_overflow(version->timestamp_ms, 1000, &micros.integer);
+
+    lch_builder *columns = rows->children, *entries = columns[SUMMARY].children;
+    lch_builder_value(&columns[VERSION], LCH_INTEGER(version->id));
+    lch_builder_value(&columns[TIMESTAMP], micros);
+    lch_builder_string(&columns[OPERATION], version->operation);
+    lch_builder_value(&columns[PARENT],
+                      version->has_parent ? LCH_INTEGER(version->parent_id) : (lch_value){0});
+    lch_builder_value(&columns[IS_CURRENT], LCH_INTEGER(version == table->current));
+    for (size_t i = 0; i < summary.count; i++) {
+        lch_builder_string(&entries->children[0], summary.items[i].key);
+        lch_builder_string(&entries->children[1], summary.items[i].value);
+        lch_builder_end_row(entries);
+    }
+    lch_builder_end_row(&columns[SUMMARY]);
+    lch_builder_end_row(rows);
+    return LOCHAN_OK;
+}
+
+lochan_status lch_describe_history(lch_arena *arena, const lch_table *table, lch_source **out,
+                                   lochan_error *err) {
+    lch_field *schema;
+    LCH_TRY(history_schema(arena, &schema, err));
+    lch_builder builder;
+    lochan_status status;
+    LCH_CHECK(lch_builder_init(&builder, schema, err));
+    for (size_t i = table->version_count; i-- > 0;)
+        LCH_CHECK(add_version(arena, table, &table->versions[i], &builder, err));
+    status = finish_source(arena, &builder, schema, out, err);
+done:
+    lch_builder_free(&builder);
+    return status;
+}
+
+static void format_partition(lch_buffer *out, const lch_slice *slice) {
+    for (size_t i = 0; i < slice->spec->count; i++) {
+        const lch_partition_field *field = &slice->spec->fields[i];
+        if (field->transform.kind == LCH_VOID)
+            continue;
+        lch_buffer_printf(out, "%s%s=", out->size ? "/" : "", field->name);
+        lch_transform_describe(out, field->transform, field->type, &slice->partition[i]);
+    }
+}
+
+/* Orders rows of strings by their first. */
+static int compare_first_text(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static lochan_status sorted_source(lch_arena *arena, lch_text_rows *rows, const char *const *names,
+                                   size_t width, lch_source **out, lochan_error *err) {
+    if (rows->count)
+        qsort((void *)rows->cells, rows->count / width, width * sizeof *rows->cells,
+              compare_first_text);
+    return lch_text_rows_source(arena, rows, names, width, out, err);
+}
+
+lochan_status lch_show_partitions(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                                  lch_source **out, lochan_error *err) {
+    static const char *const names[] = {"partition"};
+    lch_plan *plan;
+    lch_plan_request request = {.version = table->current, .schema = table->schema};
+    LCH_TRY(lch_table_plan(ctx, arena, table, &request, &plan, err));
+    lch_text_rows rows = {0};
+    lch_map seen = {0};
+    for (size_t i = 0; i < plan->count; i++) {
+        lch_buffer buffer = {0};
+        format_partition(&buffer, plan->slices[i]);
+        const char *text = lch_buffer_finish(&buffer, arena);
+        LCH_NEED(text);
+        if (!*text || lch_map_get(&seen, lch_span_of(text)))
+            continue;
+        LCH_NEED(lch_map_put(&seen, arena, lch_span_of(text), text));
+        LCH_TRY(lch_text_rows_add(arena, &rows, &text, 1, err));
+    }
+    return sorted_source(arena, &rows, names, 1, out, err);
+}
+
+lochan_status lch_show_properties(lch_arena *arena, const lch_options *properties, const char *key,
+                                  lch_source **out, lochan_error *err) {
+    static const char *const names[] = {"key", "value"};
+    lch_text_rows rows = {0};
+    for (size_t i = 0; i < properties->count; i++) {
+        const lch_option *item = &properties->items[i];
+        if (!key || strcmp(key, item->key) == 0)
+            LCH_TRY(
+                lch_text_rows_add(arena, &rows, (const char *[]){item->key, item->value}, 2, err));
+    }
+    if (key && !rows.count)
+        return lch_fail(err, LOCHAN_INVALID, "the table has no property '%s'", key);
+    return sorted_source(arena, &rows, names, 2, out, err);
+}

@@ -1,0 +1,171 @@
+/* A table's definition, as DESCRIBE and SHOW CREATE TABLE give it. */
+#include "engine/inspect.h"
+
+typedef struct {
+    lch_arena *arena;
+    lch_text_rows rows;
+} description;
+
+static const char *const description_columns[] = {"col_name", "data_type", "comment"};
+
+static lochan_status add_line(description *out, const char *name, const char *value,
+                              const char *comment, lochan_error *err) {
+    LCH_NEED(name && value);
+    return lch_text_rows_add(out->arena, &out->rows, (const char *[]){name, value, comment}, 3,
+                             err);
+}
+
+static lochan_status add_buffer(description *out, const char *name, lch_buffer *value,
+                                const char *comment, lochan_error *err) {
+    return add_line(out, name, lch_buffer_finish(value, out->arena), comment, err);
+}
+
+static void format_column_type(lch_buffer *out, const lch_field *column) {
+    lch_field_format_type(out, column);
+    if (column->required)
+        lch_buffer_string(out, " NOT NULL");
+}
+
+static lochan_status add_columns(description *out, const lch_field *schema, lochan_error *err) {
+    for (size_t i = 0; i < schema->child_count; i++) {
+        const lch_field *column = &schema->children[i];
+        lch_buffer type = {0};
+        format_column_type(&type, column);
+        LCH_TRY(add_buffer(out, column->name, &type, column->comment, err));
+    }
+    return LOCHAN_OK;
+}
+
+static bool is_partitioned(const lch_table *table) {
+    for (size_t i = 0; i < table->spec->count; i++)
+        if (table->spec->fields[i].transform.kind != LCH_VOID)
+            return true;
+    return false;
+}
+
+static lochan_status add_partitioning(description *out, const lch_table *table, lochan_error *err) {
+    LCH_TRY(add_line(out, "# Partitioning", "", NULL, err));
+    for (size_t i = 0; i < table->spec->count; i++) {
+        const lch_partition_field *field = &table->spec->fields[i];
+        if (field->transform.kind == LCH_VOID)
+            continue;
+        lch_buffer term = {0};
+        lch_partition_field_format(&term, table->schema, field);
+        LCH_TRY(add_buffer(out, field->name, &term, NULL, err));
+    }
+    return LOCHAN_OK;
+}
+
+static void format_order(lch_buffer *out, const lch_table *table) {
+    for (size_t i = 0; i < table->sort_order.count; i++) {
+        const lch_sort_field *field = &table->sort_order.fields[i];
+        lch_partition_field term = {.source_id = field->source_id, "", field->transform};
+        lch_buffer_string(out, i ? ", " : "");
+        lch_partition_field_format(out, table->schema, &term);
+        lch_buffer_printf(out, " %s NULLS %s", field->descending ? "DESC" : "ASC",
+                          field->nulls_first ? "FIRST" : "LAST");
+    }
+}
+
+static lochan_status add_details(description *out, const lch_table *table, lochan_error *err) {
+    const char *version = lch_arena_printf(out->arena, "%d", table->format_version);
+    LCH_TRY(add_line(out, "# Details", "", NULL, err));
+    LCH_TRY(add_line(out, "Name", table->label, NULL, err));
+    LCH_TRY(add_line(out, "Provider", table->format->name, NULL, err));
+    LCH_TRY(add_line(out, "Format Version", version, NULL, err));
+    if (table->location)
+        LCH_TRY(add_line(out, "Location", table->location, NULL, err));
+    if (table->metadata_location)
+        LCH_TRY(add_line(out, "Metadata Location", table->metadata_location, NULL, err));
+    if (table->sort_order.count) {
+        lch_buffer order = {0};
+        format_order(&order, table);
+        LCH_TRY(add_buffer(out, "Sort Order", &order, NULL, err));
+    }
+    if (table->can.read_only)
+        LCH_TRY(add_line(out, "Read Only", table->can.read_only, NULL, err));
+    return LOCHAN_OK;
+}
+
+lochan_status lch_describe_columns(lch_arena *arena, const lch_field *schema, lch_source **out,
+                                   lochan_error *err) {
+    description lines = {arena};
+    LCH_TRY(add_columns(&lines, schema, err));
+    return lch_text_rows_source(arena, &lines.rows, description_columns, 3, out, err);
+}
+
+lochan_status lch_describe(lch_arena *arena, const lch_table *table, bool extended,
+                           lch_source **out, lochan_error *err) {
+    description lines = {arena};
+    LCH_TRY(add_columns(&lines, table->schema, err));
+    if (is_partitioned(table))
+        LCH_TRY(add_partitioning(&lines, table, err));
+    if (extended)
+        LCH_TRY(add_details(&lines, table, err));
+    return lch_text_rows_source(arena, &lines.rows, description_columns, 3, out, err);
+}
+
+static void format_string(lch_buffer *out, const char *text) {
+    lch_buffer_byte(out, '\'');
+    for (; *text; text++) {
+        if (*text == '\'' || *text == '\\')
+            lch_buffer_byte(out, '\\');
+        lch_buffer_byte(out, *text);
+    }
+    lch_buffer_byte(out, '\'');
+}
+
+static void format_table_name(lch_buffer *out, const lch_address *address) {
+    if (address->path) {
+        format_string(out, address->path);
+        return;
+    }
+    lch_format_name(out, address->namespace);
+    lch_buffer_byte(out, '.');
+    lch_format_name(out, address->name);
+}
+
+static void format_columns(lch_buffer *out, const lch_field *schema) {
+    for (size_t i = 0; i < schema->child_count; i++) {
+        const lch_field *column = &schema->children[i];
+        lch_buffer_string(out, i ? ",\n  " : " (\n  ");
+        lch_format_name(out, column->name);
+        lch_buffer_byte(out, ' ');
+        format_column_type(out, column);
+        if (column->comment) {
+            lch_buffer_string(out, " COMMENT ");
+            format_string(out, column->comment);
+        }
+    }
+    lch_buffer_byte(out, ')');
+}
+
+static void format_properties(lch_buffer *out, const lch_table *table) {
+    lch_buffer_printf(out, "\nTBLPROPERTIES (\n  'format-version' = '%d'", table->format_version);
+    for (size_t i = 0; i < table->properties.count; i++) {
+        lch_buffer_string(out, ",\n  ");
+        format_string(out, table->properties.items[i].key);
+        lch_buffer_string(out, " = ");
+        format_string(out, table->properties.items[i].value);
+    }
+    lch_buffer_byte(out, ')');
+}
+
+lochan_status lch_show_create(lch_arena *arena, const lch_table *table, lch_source **out,
+                              lochan_error *err) {
+    static const char *const names[] = {"createtab_stmt"};
+    lch_buffer text = {0};
+    lch_buffer_string(&text, "CREATE TABLE ");
+    format_table_name(&text, &table->address);
+    format_columns(&text, table->schema);
+    lch_buffer_printf(&text, "\nUSING %s", table->format->name);
+    if (is_partitioned(table)) {
+        lch_buffer_string(&text, "\nPARTITIONED BY (");
+        lch_spec_format(&text, table->schema, table->spec);
+        lch_buffer_byte(&text, ')');
+    }
+    format_properties(&text, table);
+    const char *statement = lch_buffer_finish(&text, arena);
+    LCH_NEED(statement);
+    return lch_text_rows_source(arena, &(lch_text_rows){&statement, 1}, names, 1, out, err);
+}
