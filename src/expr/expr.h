@@ -5,6 +5,9 @@
 #include "base/context.h"
 #include "expr/cast.h"
 
+/* The most levels in a tree. Each term of a + b + c adds one, but ANDs, ORs and lists are flat. */
+#define LCH_MAX_EXPR_HEIGHT 1000
+
 typedef enum {
     LCH_EXPR_COLUMN,
     LCH_EXPR_LITERAL,
@@ -35,15 +38,14 @@ typedef struct lch_expr {
     const uint32_t *steps;
     size_t depth;
 
-    lch_value value;          /* LITERAL */
+    lch_value value;          /* LITERAL. A parsed CALL holds the time of its statement here */
     const lch_vector *values; /* SET */
 
-    /* The binder's own. */
+    /* This folder's own. */
     const struct lch_function *function;
     const void *prepared;
-    int32_t only_column;
-    int32_t height;
-    lch_span source; /* the SQL text that `at` points into, if it was parsed */
+    uint32_t height, weight; /* levels and nodes below, a shared node counting each time */
+    lch_span source;         /* the SQL text that `at` points into, if it was parsed */
     const char *at;
 } lch_expr;
 
@@ -85,6 +87,7 @@ bool lch_expr_equal(const lch_expr *a, const lch_expr *b);
 
 /* SQL text that parses back to the same meaning. */
 void lch_expr_format(lch_buffer *out, const lch_expr *expr);
+void lch_format_literal(lch_buffer *out, lch_type type, const lch_value *value);
 /* What Spark calls the result column of an unbound tree: "(a + 1)", "count(1)", "city". NULL when
  * memory runs out. */
 const char *lch_expr_title(lch_arena *arena, const lch_expr *expr);

@@ -25,6 +25,7 @@ typedef struct {
     lch_token token;          /* the next one, not yet taken */
     const char *previous_end; /* where the last token taken ends */
     int depth;
+    int64_t now; /* when the statement began, in microseconds, so that now() has one value in it */
 } lch_parser;
 
 /* `text` must outlive the expressions parsed from it, whose errors point into it. */

@@ -14,6 +14,7 @@ typedef struct {
     /* The leaf fields whose bounds can help, each once. They lie under structs alone. */
     const lch_field **columns;
     size_t column_count;
+    const struct lch_filter_tests *tests; /* the pruner's form of the conjuncts */
 } lch_filter;
 
 /* Bit i stands for conjunct i: those that rows must still be tested against. */
@@ -28,6 +29,11 @@ lochan_status lch_filter_new(lch_arena *arena, const lch_field *schema,
                              const struct lch_expr *condition, const lch_filter **out,
                              lochan_error *err);
 
+/* The AND of the conjuncts in `residual`, which is not 0. One raises no error for a row that an
+ * earlier one made false. */
+lochan_status lch_filter_evaluate(const lch_filter *filter, lch_residual residual,
+                                  const lch_vector *batch, lch_vector **mask, lochan_error *err);
+
 /* Something that metadata has bounds for: a transform of a column. */
 typedef struct {
     int32_t field_id; /* one that the filter does not use, or the schema lacks, is ignored */
@@ -36,7 +42,7 @@ typedef struct {
 
 typedef struct lch_pruner lch_pruner;
 
-/* Projects the filter onto the terms once, so that judging is quick and allocates nothing. */
+/* Matches the filter with the terms once, so that judging is quick and allocates nothing. */
 lochan_status lch_pruner_new(lch_arena *arena, const lch_filter *filter, const lch_term *terms,
                              size_t count, const lch_pruner **out, lochan_error *err);
 

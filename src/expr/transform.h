@@ -31,6 +31,9 @@ lch_type lch_transform_result(lch_transform transform, lch_type source);
 /* Bytes in the result are borrowed from `value`. */
 lch_value lch_transform_value(lch_transform transform, lch_type source, const lch_value *value);
 
+/* The hash that buckets are taken from. `value` is not NULL. */
+int32_t lch_bucket_hash(lch_type source, const lch_value *value);
+
 /* The result may be dictionary-encoded. */
 lochan_status lch_transform_apply(lch_transform transform, const lch_vector *source,
                                   lch_vector **out, lochan_error *err);
