@@ -6,7 +6,7 @@
 
 typedef struct lch_builder {
     lch_type type;
-    size_t length, null_count;
+    size_t length;
     lch_buffer validity, values, bytes;
     struct lch_builder *children;
     size_t child_count;

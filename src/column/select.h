@@ -17,6 +17,10 @@ lochan_status lch_vector_slice(const lch_vector *vector, size_t start, size_t le
 lochan_status lch_vector_take(const lch_vector *vector, const uint32_t *rows, size_t count,
                               lch_vector **out, lochan_error *err);
 
+/* The same for rows that ascend, which may share the buffers. */
+lochan_status lch_vector_choose(const lch_vector *vector, const uint32_t *rows, size_t count,
+                                lch_vector **out, lochan_error *err);
+
 /* Lists the rows where a BOOL or NULL vector is true. `rows` has room for its length + 8. */
 size_t lch_true_rows(const lch_vector *mask, uint32_t *rows);
 

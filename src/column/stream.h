@@ -52,6 +52,11 @@ lochan_status lch_source_later(lch_arena *arena, const lch_field *schema, lch_so
 lochan_status lch_source_read(lch_context *ctx, lch_arena *arena, lch_source *source,
                               lch_stream **out, lochan_error *err);
 
+/* Reads the source in that way, and hands each batch to `visit` on this thread. */
+typedef lochan_status lch_batch_visitor(void *state, const lch_vector *batch, lochan_error *err);
+lochan_status lch_source_each(lch_context *ctx, lch_source *source, lch_batch_visitor *visit,
+                              void *state, lochan_error *err);
+
 /* Hands every batch to `consume` on the thread that made it, in no order. Calls that run at once
  * have different `worker` numbers, below ctx->threads. */
 typedef lochan_status lch_batch_consumer(void *state, size_t worker, const lch_vector *batch,

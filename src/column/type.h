@@ -58,6 +58,10 @@ static inline bool lch_is_variable(lch_type type) {
     return type.kind == LCH_STRING || type.kind == LCH_BINARY;
 }
 
+static inline bool lch_has_offsets(lch_type type) {
+    return lch_is_variable(type) || type.kind == LCH_LIST || type.kind == LCH_MAP;
+}
+
 static inline bool lch_is_nested(lch_type type) {
     return type.kind >= LCH_LIST;
 }

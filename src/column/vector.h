@@ -33,7 +33,6 @@ typedef struct lch_vector {
     /* What keeps the buffers alive. */
     atomic_size_t references;
     void *blocks[3];
-    size_t block_bytes;
     struct lch_vector *lender;
     void (*release_foreign)(void *foreign);
     void *foreign;
@@ -47,12 +46,22 @@ void lch_vector_release(lch_vector *vector); /* accepts NULL */
 /* Makes `arena` own the reference, and returns the vector. NULL in or on failure gives NULL. */
 lch_vector *lch_vector_defer(lch_arena *arena, lch_vector *vector);
 
+/* Ends a function that builds a vector: hands it to `out` on success, else releases it. */
+lochan_status lch_vector_yield(lochan_status status, lch_vector *vector, lch_vector **out);
+
+/* The failure when offsets would overflow. */
+#define lch_too_long(err)                                                                          \
+    lch_fail(err, LOCHAN_UNSUPPORTED, "one batch of a column would hold over 2 GiB")
+
 /* A padded buffer, not zeroed, that the vector owns. At most three, adopted ones included. */
 void *lch_vector_alloc(lch_vector *vector, size_t size);
 void *lch_vector_adopt(lch_vector *vector, lch_buffer *buffer); /* empties the buffer */
 
 /* Lets `vector` point into the buffers of one other vector. */
 void lch_vector_borrow(lch_vector *vector, const lch_vector *lender);
+
+/* The vector's bits from `start` of a bitmap: shared if that starts a byte, else a copy. */
+const uint8_t *lch_vector_bits(lch_vector *vector, const uint8_t *bitmap, size_t start);
 
 /* Sets `validity`, which may be NULL, and counts the NULLs. */
 void lch_vector_set_validity(lch_vector *vector, const uint8_t *validity);
