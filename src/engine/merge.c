@@ -1,0 +1,255 @@
+/* Runs a MERGE. An updated row is marked as gone, and its new version waits with the inserted rows
+ * on its partition's shelf, so that each partition is then written in one go. */
+#include "engine/merge.h"
+
+#include "column/select.h"
+#include "engine/query.h"
+
+/* Blocks of the source are joined into one batch, whose offsets have 31 bits. */
+#define LARGEST_BUDGET (INT64_C(512) << 20)
+#define SMALLEST_BUDGET (INT64_C(64) << 10)
+
+static lochan_status shelve_rows(void *state, size_t worker, const lch_vector *batch,
+                                 lochan_error *err) {
+    (void)worker;
+    lch_merge_run *run = state;
+    uint32_t *groups = lch_alloc_array(batch->length, sizeof *groups);
+    lochan_status status;
+    LCH_CHECK(LCH_GOT(groups));
+    LCH_CHECK(lch_group_rows(run->rewrite.grouping, batch, groups, err));
+    status = lch_shelves_put(run->new_rows, batch, groups, err);
+done:
+    lch_free(groups);
+    return status;
+}
+
+static lochan_status perform(lch_merge_run *run, const lch_merge_case *clauses,
+                             const lch_merge_action *action, lch_vector *batch, lochan_error *err) {
+    bool inserts = clauses == &run->bound.source_only;
+    if (!inserts)
+        LCH_TRY(lch_marks_add(run->rewrite.marks, lch_origin_slice(batch), batch, NULL, err));
+    if (!action->maker)
+        return LOCHAN_OK;
+    *(inserts ? &run->inserted : &run->updated) += (int64_t)batch->length;
+    lch_arena arena = {0};
+    lch_source *rows;
+    lochan_status status;
+    LCH_CHECK(lch_source_of(&arena, clauses->scope.schema, &batch, 1, &rows, err));
+    LCH_CHECK(lch_row_maker_open(&arena, action->maker, rows, &rows, err));
+    status = lch_source_consume(run->rewrite.txn->ctx, rows, shelve_rows, run, err);
+done:
+    lch_arena_free(&arena);
+    return status;
+}
+
+/* Splits a batch into the rows for which a condition is true, and the rest. */
+static lochan_status divide(lch_arena *arena, const lch_expr *condition, lch_vector **rest,
+                            lch_vector **chosen, lochan_error *err) {
+    const lch_vector *batch = *rest;
+    lch_vector *mask;
+    uint32_t *rows, *others;
+    LCH_NEW(arena, rows, batch->length + 8);
+    LCH_NEW(arena, others, batch->length);
+    LCH_TRY(lch_expr_evaluate(condition, batch, &mask, err));
+    size_t count = lch_true_rows(mask, rows);
+    lch_vector_release(mask);
+    for (uint32_t row = 0, taken = 0; row < batch->length; row++) {
+        if (taken < count && rows[taken] == row)
+            taken++;
+        else
+            others[row - taken] = row;
+    }
+    LCH_TRY(lch_vector_take(batch, rows, count, chosen, err));
+    LCH_NEED(lch_vector_defer(arena, *chosen));
+    LCH_TRY(lch_vector_take(batch, others, batch->length - count, rest, err));
+    return LCH_GOT(lch_vector_defer(arena, *rest));
+}
+
+lochan_status lch_merge_act(lch_merge_run *run, const lch_merge_case *clauses,
+                            const lch_vector *batch, lochan_error *err) {
+    lch_arena arena = {0};
+    lch_vector *rest = (lch_vector *)batch;
+    lochan_status status = LOCHAN_OK;
+    for (size_t i = 0; i < clauses->count && rest->length; i++) {
+        const lch_merge_action *action = &clauses->actions[i];
+        lch_vector *chosen = rest;
+        if (action->condition)
+            LCH_CHECK(divide(&arena, action->condition, &rest, &chosen, err));
+        if (chosen->length)
+            LCH_CHECK(perform(run, clauses, action, chosen, err));
+    }
+done:
+    lch_arena_free(&arena);
+    return status;
+}
+
+lochan_status lch_merge_scan(const lch_merge_run *run, lch_arena *arena, lch_source **out,
+                             lochan_error *err) {
+    lch_scan_request request = {.wanted = run->bound.used, .with_origin = true};
+    return lch_scan_open(run->rewrite.txn->ctx, arena, run->rewrite.plan, &request, out, err);
+}
+
+/* Drops the columns that the statement does not use, and weighs the rest. */
+static lochan_status trim_source(void *state, const lch_vector *batch, lch_vector **out,
+                                 lochan_error *err) {
+    lch_merge_run *run = state;
+    const bool *used = run->bound.used + run->bound.target_width;
+    lch_vector *trimmed = lch_vector_new(LCH_TYPE(LCH_STRUCT), batch->length, batch->child_count);
+    lochan_status status;
+    LCH_CHECK(LCH_GOT(trimmed));
+    for (size_t i = 0; i < batch->child_count; i++) {
+        lch_vector **column = &trimmed->children[i];
+        LCH_CHECK(used[i]
+                      ? lch_vector_flatten(batch->children[i], column, err)
+                      : LCH_GOT(*column = lch_vector_new(LCH_TYPE(LCH_NULL), batch->length, 0)));
+    }
+    run->source_bytes += lch_merge_weight(trimmed);
+    *out = lch_vector_retain(trimmed);
+done:
+    lch_vector_release(trimmed);
+    return status;
+}
+
+static lochan_status keep_source(lch_merge_run *run, lch_arena *arena, lch_source *source,
+                                 lochan_error *err) {
+    LCH_TRY(lch_store_new(arena, run->budget, &run->source, err));
+    LCH_TRY(lch_source_map(arena, source, source->schema, trim_source, run, &source, err));
+    return lch_store_fill(run->rewrite.txn->ctx, run->source, source, err);
+}
+
+/* One key's values in the source: all of them, or with `range` the least and the greatest. */
+static lochan_status source_key_values(lch_merge_run *run, lch_arena *arena, size_t key, bool range,
+                                       lch_vector **out, lochan_error *err) {
+    static const lch_aggregate extremes[] = {{.kind = LCH_MINIMUM}, {.kind = LCH_MAXIMUM}};
+    lch_context *ctx = run->rewrite.txn->ctx;
+    const lch_expr *const *value = &run->bound.source_keys[key];
+    lch_field *schema;
+    LCH_NEW(arena, schema, 2);
+    schema[0] = (lch_field){
+        .name = "", .type = LCH_TYPE(LCH_STRUCT), .children = &schema[1], .child_count = 1};
+    schema[1] = (lch_field){.name = "key", .type = (*value)->type};
+    lch_source *rows;
+    LCH_TRY(lch_store_source(arena, run->source, run->bound.source_only.scope.schema, &rows, err));
+    LCH_TRY(lch_query_project(arena, rows, value, schema, &rows, err));
+    if (range)
+        LCH_TRY(lch_query_aggregate(ctx, arena, rows, 0, extremes, 2, &rows, err));
+    LCH_TRY(lch_source_collect(ctx, rows, out, err));
+    return LCH_GOT(lch_vector_defer(&run->rewrite.txn->arena, *out));
+}
+
+static const lch_expr *compare_with(lch_arena *arena, const char *name, const lch_expr *column,
+                                    const lch_vector *bound) {
+    const lch_expr *literal = lch_expr_literal(arena, bound->type, lch_vector_value(bound, 0));
+    return lch_expr_binary(arena, name, column, literal);
+}
+
+/* A condition that holds for every row of the table, present or future, that one key can match. */
+static lochan_status key_filter(lch_merge_run *run, lch_arena *scratch, size_t index,
+                                const lch_expr **out, lochan_error *err) {
+    lch_arena *arena = &run->rewrite.txn->arena;
+    const lch_merge_key *key = &run->bound.keys[index];
+    bool range = run->source_bytes > run->budget;
+    lch_vector *values;
+    LCH_TRY(source_key_values(run, scratch, index, range, &values, err));
+    if (range)
+        *out = lch_expr_binary(arena, "and",
+                               compare_with(arena, ">=", key->written, values->children[0]),
+                               compare_with(arena, "<=", key->written, values->children[1]));
+    else
+        *out = lch_expr_in_vector(arena, key->written, values->children[0]);
+    if (key->null_safe && (range || values->children[0]->null_count))
+        *out = lch_expr_binary(arena, "or", *out, lch_expr_unary(arena, "isnull", key->written));
+    return LCH_GOT(*out);
+}
+
+/* The rows of the table that the statement can touch. The plan prunes by it, the scan decodes the
+ * other columns only where it holds, and a commit that adds such rows meanwhile is a conflict. */
+static lochan_status relevant_rows(lch_merge_run *run, lch_arena *scratch, const lch_expr **out,
+                                   lochan_error *err) {
+    lch_arena *arena = &run->rewrite.txn->arena;
+    const lch_bound_merge *merge = &run->bound;
+    bool has_rows = lch_store_count(run->source) > 0;
+    *out = merge->target_filter;
+    if (!has_rows || (!*out && !merge->key_count))
+        LCH_NEED(*out = lch_expr_bool(arena, has_rows));
+    for (size_t i = 0; has_rows && i < merge->key_count; i++) {
+        const lch_expr *filter;
+        LCH_TRY(key_filter(run, scratch, i, &filter, err));
+        LCH_NEED(*out = *out ? lch_expr_binary(arena, "and", *out, filter) : filter);
+    }
+    if (merge->target_only_filter)
+        LCH_NEED(*out = lch_expr_binary(arena, "or", merge->target_only_filter, *out));
+    return LOCHAN_OK;
+}
+
+static lochan_status act_on_target_only(void *state, size_t worker, const lch_vector *batch,
+                                        lochan_error *err) {
+    (void)worker;
+    lch_merge_run *run = state;
+    lch_vector *unmatched;
+    LCH_TRY(lch_unmarked_rows(&run->matched->slices[lch_origin_slice(batch)], batch,
+                              batch->child_count, &unmatched, err));
+    lochan_status status = lch_merge_act(run, &run->bound.target_only, unmatched, err);
+    lch_vector_release(unmatched);
+    return status;
+}
+
+/* Works out which rows go and which come. `scratch` holds the source. */
+static lochan_status decide(lch_merge_run *run, lch_arena *scratch,
+                            const lch_merge_request *request, lochan_error *err) {
+    lch_rewrite *rewrite = &run->rewrite;
+    lch_transaction *txn = rewrite->txn;
+    LCH_TRY(lch_merge_bind(&txn->arena, txn->table, request, &run->bound, err));
+    LCH_TRY(keep_source(run, scratch, request->source, err));
+    lch_where where = {.alias = request->target_alias};
+    LCH_TRY(relevant_rows(run, scratch, &where.condition, err));
+    LCH_TRY(lch_rewrite_plan(rewrite, &where, err));
+    LCH_TRY(lch_marks_new(scratch, rewrite->plan, &run->matched, err));
+    LCH_TRY(lch_shelves_new(&rewrite->arena, txn->table->schema, rewrite->grouping->count,
+                            run->budget, &run->new_rows, err));
+    LCH_TRY(lch_merge_join(run, err));
+    if (!run->bound.target_only.count)
+        return LOCHAN_OK;
+    lch_source *rows;
+    LCH_TRY(lch_merge_scan(run, scratch, &rows, err));
+    return lch_source_consume(txn->ctx, rows, act_on_target_only, run, err);
+}
+
+static lochan_status shelved_rows(void *state, lch_arena *arena, size_t group, lch_source **out,
+                                  lochan_error *err) {
+    const lch_merge_run *run = state;
+    if (!lch_shelf_batches(run->new_rows, group))
+        return LOCHAN_OK;
+    return lch_shelf_source(arena, run->new_rows, group, out, err);
+}
+
+lochan_status lch_merge_rows(lch_transaction *txn, const lch_merge_request *request,
+                             bool unique_source, const lch_write_options *options,
+                             lch_write_result *result, lochan_error *err) {
+    int64_t budget = LCH_MIN(LCH_MAX(txn->ctx->memory_limit / 8, SMALLEST_BUDGET), LARGEST_BUDGET);
+    lch_merge_run run = {.unique_source = unique_source, .budget = budget};
+    lch_rewrite *rewrite = &run.rewrite;
+    lch_arena scratch = {0};
+    lochan_status status;
+    LCH_CHECK(lch_rewrite_begin(rewrite, txn, LCH_MERGE, options, err));
+    LCH_CHECK(decide(&run, &scratch, request, err));
+    lch_arena_free(&scratch);
+    LCH_CHECK(
+        lch_rewrite_write(rewrite, rewrite->policy.merge_by_overlay, shelved_rows, &run, err));
+    LCH_CHECK(lch_rewrite_finish(rewrite, result, err));
+    if (result) {
+        result->rows_inserted += run.inserted;
+        result->rows_updated += run.updated;
+        result->rows_deleted += lch_marks_total(rewrite->marks) - run.updated;
+    }
+done:
+    lch_arena_free(&scratch);
+    lch_rewrite_free(rewrite);
+    return status;
+}
+
+lochan_status lch_merge(lch_transaction *txn, const lch_merge_request *request,
+                        const lch_write_options *options, lch_write_result *result,
+                        lochan_error *err) {
+    return lch_merge_rows(txn, request, false, options, result, err);
+}

@@ -1,0 +1,211 @@
+/* Binds a MERGE, and finds the keys in its ON condition. */
+#include "engine/merge.h"
+
+static lochan_status join_scopes(lch_arena *arena, lch_bound_merge *merge, lochan_error *err) {
+    const lch_scope *target = &merge->target_only.scope, *source = &merge->source_only.scope;
+    size_t width = merge->target_width + merge->source_width;
+    lch_field *schema;
+    const char **qualifiers;
+    LCH_NEW(arena, schema, 1);
+    *schema = (lch_field){.name = "", .type = LCH_TYPE(LCH_STRUCT), .child_count = width};
+    LCH_NEW(arena, schema->children, width);
+    LCH_NEW(arena, qualifiers, width);
+    LCH_NEW(arena, merge->used, width);
+    for (size_t i = 0; i < width; i++) {
+        const lch_scope *side = i < merge->target_width ? target : source;
+        schema->children[i] = side->schema->children[side == target ? i : i - merge->target_width];
+        qualifiers[i] = side->qualifier;
+    }
+    merge->matched.scope = (lch_scope){.schema = schema, .qualifiers = qualifiers};
+    return LOCHAN_OK;
+}
+
+static lochan_status combine(lch_arena *arena, const char *name, const lch_expr **all,
+                             const lch_expr *next, lochan_error *err) {
+    return LCH_GOT(*all = *all ? lch_expr_binary(arena, name, *all, next) : next);
+}
+
+typedef enum { NO_SIDE, TARGET_SIDE, SOURCE_SIDE, BOTH_SIDES } sides;
+
+static lochan_status sides_of(lch_arena *arena, const lch_bound_merge *merge, const lch_expr *expr,
+                              const lch_expr **bound, sides *out, lochan_error *err) {
+    size_t width = merge->target_width + merge->source_width;
+    bool *used;
+    LCH_NEW(arena, used, width);
+    LCH_TRY(lch_expr_bind(arena, expr, &merge->matched.scope, bound, err));
+    lch_expr_mark_columns(*bound, used);
+    *out = NO_SIDE;
+    for (size_t i = 0; i < width; i++)
+        if (used[i])
+            *out |= i < merge->target_width ? TARGET_SIDE : SOURCE_SIDE;
+    return LOCHAN_OK;
+}
+
+/* The type in which two sides are equal exactly when `=` says so, or NULL if there is none. */
+static lochan_status key_type(lch_arena *arena, const lch_field *target, const lch_field *source,
+                              const lch_field **out, lochan_error *err) {
+    *out = NULL;
+    if (lch_is_nested(target->type) || lch_is_nested(source->type))
+        return LOCHAN_OK;
+    lch_field *common;
+    LCH_NEW(arena, common, 1);
+    lochan_status status = lch_common_type(arena, target, source, common, err);
+    if (status == LOCHAN_OK)
+        *out = common;
+    return status == LOCHAN_NO_MEMORY ? status : LOCHAN_OK;
+}
+
+static lochan_status bind_key_side(lch_arena *arena, const lch_expr *side, const lch_field *type,
+                                   const lch_scope *scope, const lch_expr **out,
+                                   lochan_error *err) {
+    LCH_NEED(side = lch_expr_cast(arena, side, type, LCH_CAST_EXPLICIT));
+    return lch_expr_bind(arena, side, scope, out, err);
+}
+
+static lochan_status take_key(lch_arena *arena, lch_bound_merge *merge, const lch_expr *test,
+                              bool *taken, lochan_error *err) {
+    bool null_safe = lch_expr_is_call(test, "<=>");
+    if (!null_safe && !lch_expr_is_call(test, "="))
+        return LOCHAN_OK;
+    const lch_expr *bound[2];
+    sides side[2];
+    for (size_t i = 0; i < 2; i++)
+        LCH_TRY(sides_of(arena, merge, test->arguments[i], &bound[i], &side[i], err));
+    size_t target = side[0] == TARGET_SIDE ? 0 : 1, source = 1 - target;
+    if (side[target] != TARGET_SIDE || side[source] != SOURCE_SIDE)
+        return LOCHAN_OK;
+    const lch_field *type;
+    LCH_TRY(key_type(arena, bound[target]->field, bound[source]->field, &type, err));
+    if (!type)
+        return LOCHAN_OK;
+    LCH_TRY(bind_key_side(arena, test->arguments[target], type, &merge->target_only.scope,
+                          &bound[target], err));
+    LCH_TRY(bind_key_side(arena, test->arguments[source], type, &merge->source_only.scope,
+                          &bound[source], err));
+    size_t targets = merge->key_count, sources = merge->key_count;
+    LCH_PUSH(arena, merge->target_keys, targets, bound[target]);
+    LCH_PUSH(arena, merge->source_keys, sources, bound[source]);
+    LCH_PUSH(arena, merge->keys, merge->key_count,
+             (lch_merge_key){test->arguments[target], null_safe});
+    *taken = true;
+    return LOCHAN_OK;
+}
+
+/* Leaves merge->residual unbound. */
+static lochan_status split_on(lch_arena *arena, lch_bound_merge *merge, const lch_expr *test,
+                              lochan_error *err) {
+    if (lch_expr_is_call(test, "and")) {
+        for (size_t i = 0; i < test->argument_count; i++)
+            LCH_TRY(split_on(arena, merge, test->arguments[i], err));
+        return LOCHAN_OK;
+    }
+    bool is_key = false;
+    LCH_TRY(take_key(arena, merge, test, &is_key, err));
+    if (is_key)
+        return LOCHAN_OK;
+    const lch_expr *bound;
+    sides side;
+    LCH_TRY(sides_of(arena, merge, test, &bound, &side, err));
+    if (!(side & SOURCE_SIDE))
+        LCH_TRY(combine(arena, "and", &merge->target_filter, test, err));
+    return combine(arena, "and", &merge->residual, test, err);
+}
+
+static lochan_status bind_on(lch_arena *arena, lch_bound_merge *merge, const lch_expr *on,
+                             lochan_error *err) {
+    const lch_scope *scope = &merge->matched.scope;
+    const lch_expr *whole;
+    LCH_TRY(lch_expr_bind_condition(arena, on, scope, &whole, err));
+    LCH_TRY(split_on(arena, merge, on, err));
+    LCH_TRY(lch_expr_bind_condition(arena, merge->residual, scope, &merge->residual, err));
+    if (merge->residual)
+        lch_expr_mark_columns(merge->residual, merge->used);
+    for (size_t i = 0; i < merge->key_count; i++) {
+        lch_expr_mark_columns(merge->target_keys[i], merge->used);
+        lch_expr_mark_columns(merge->source_keys[i], merge->used + merge->target_width);
+    }
+    return LOCHAN_OK;
+}
+
+/* `offset` is where the source's columns start in the rows that the clause sees. */
+static lochan_status expand_star(lch_arena *arena, const lch_bound_merge *merge, size_t offset,
+                                 lch_row_recipe *recipe, lochan_error *err) {
+    const lch_field *target = merge->target_only.scope.schema;
+    lch_assignment *assignments;
+    LCH_NEW(arena, assignments, target->child_count);
+    for (size_t i = 0; i < target->child_count; i++) {
+        const char *const *name = &target->children[i].name;
+        size_t column;
+        lochan_status status =
+            lch_field_need_child(merge->source_only.scope.schema, *name, &column, err);
+        LCH_TRY(lch_error_at(err, status, "* needs each of the table's columns in the source"));
+        assignments[i].column = (lch_name_path){name, 1};
+        LCH_NEED(assignments[i].value = lch_expr_position(arena, offset + column));
+    }
+    recipe->assignments = assignments;
+    recipe->count = target->child_count;
+    return LOCHAN_OK;
+}
+
+static lochan_status check_clause(const lch_merge_clause *clause, const lch_merge_case *earlier,
+                                  lochan_error *err) {
+    if ((clause->when == LCH_WHEN_NOT_MATCHED) != (clause->then == LCH_THEN_INSERT))
+        return lch_fail(err, LOCHAN_INVALID,
+                        "WHEN NOT MATCHED takes INSERT, and the other clauses UPDATE or DELETE");
+    if (clause->when == LCH_WHEN_NOT_MATCHED_BY_SOURCE && clause->star)
+        return lch_fail(err, LOCHAN_INVALID, "WHEN NOT MATCHED BY SOURCE has no source row for *");
+    if (earlier->count && !earlier->actions[earlier->count - 1].condition)
+        return lch_fail(err, LOCHAN_INVALID,
+                        "of several WHEN clauses of one kind, only the last may have no condition");
+    return LOCHAN_OK;
+}
+
+static lochan_status bind_clause(lch_arena *arena, lch_bound_merge *merge,
+                                 const lch_merge_clause *clause, lochan_error *err) {
+    lch_merge_case *list = clause->when == LCH_WHEN_MATCHED       ? &merge->matched
+                           : clause->when == LCH_WHEN_NOT_MATCHED ? &merge->source_only
+                                                                  : &merge->target_only;
+    LCH_TRY(check_clause(clause, list, err));
+    bool *used = merge->used + (list == &merge->source_only ? merge->target_width : 0);
+    lch_merge_action action = {0};
+    LCH_TRY(
+        lch_expr_bind_condition(arena, clause->condition, &list->scope, &action.condition, err));
+    if (action.condition)
+        lch_expr_mark_columns(action.condition, used);
+    if (clause->then != LCH_THEN_DELETE) {
+        lch_row_recipe recipe = {.target = &merge->target_only.scope,
+                                 .input = &list->scope,
+                                 .updates = clause->then == LCH_THEN_UPDATE,
+                                 .assignments = clause->assignments,
+                                 .count = clause->assignment_count};
+        if (clause->star)
+            LCH_TRY(
+                expand_star(arena, merge, recipe.updates ? merge->target_width : 0, &recipe, err));
+        LCH_TRY(lch_row_maker_new(arena, &recipe, &action.maker, err));
+        lch_row_maker_mark_columns(action.maker, used);
+    }
+    LCH_PUSH(arena, list->actions, list->count, action);
+    if (list != &merge->target_only)
+        return LOCHAN_OK;
+    const lch_expr *rows = clause->condition ? clause->condition : lch_expr_bool(arena, true);
+    return combine(arena, "or", &merge->target_only_filter, rows, err);
+}
+
+lochan_status lch_merge_bind(lch_arena *arena, const lch_table *table,
+                             const lch_merge_request *request, lch_bound_merge *out,
+                             lochan_error *err) {
+    if (!request->on || !request->clause_count)
+        return lch_fail(err, LOCHAN_INVALID, "MERGE needs an ON condition and a WHEN clause");
+    const lch_field *source = request->source->schema;
+    *out = (lch_bound_merge){
+        .target_only.scope = lch_table_scope(table, request->target_alias),
+        .source_only.scope = {.schema = source, .qualifier = request->source_alias},
+        .target_width = table->schema->child_count,
+        .source_width = source->child_count,
+    };
+    LCH_TRY(join_scopes(arena, out, err));
+    LCH_TRY(bind_on(arena, out, request->on, err));
+    for (size_t i = 0; i < request->clause_count; i++)
+        LCH_TRY(bind_clause(arena, out, &request->clauses[i], err));
+    return LOCHAN_OK;
+}

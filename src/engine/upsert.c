@@ -1,0 +1,103 @@
+/* An upsert is a MERGE on the key columns. */
+#include "engine/merge.h"
+
+static const lch_expr *same_on_both_sides(lch_arena *arena, const char *column) {
+    const char *target[] = {"target", column}, *source[] = {"source", column};
+    return lch_expr_binary(arena, "<=>", lch_expr_path(arena, target, 2),
+                           lch_expr_path(arena, source, 2));
+}
+
+/* Gives the source the table's names and types. Columns that it lacks keep their values. */
+static lochan_status conform_source(lch_transaction *txn, lch_source *source, lch_source **out,
+                                    lochan_error *err) {
+    const lch_field *table = txn->table->schema;
+    lch_field *given;
+    LCH_NEW(&txn->arena, given, 1);
+    *given = (lch_field){.name = "", .type = LCH_TYPE(LCH_STRUCT)};
+    bool *present;
+    LCH_NEW(&txn->arena, present, table->child_count);
+    for (size_t i = 0; i < source->schema->child_count; i++) {
+        size_t column;
+        LCH_TRY(lch_field_need_child(table, source->schema->children[i].name, &column, err));
+        present[column] = true;
+    }
+    for (size_t i = 0; i < table->child_count; i++)
+        if (present[i])
+            LCH_PUSH(&txn->arena, given->children, given->child_count, table->children[i]);
+    return lch_conform(&txn->arena, source, given, &(lch_matching){0}, out, err);
+}
+
+static lochan_status match_keys(lch_arena *arena, const lch_field *schema,
+                                const lch_upsert_request *request, bool *is_key,
+                                const lch_expr **on, lochan_error *err) {
+    if (!request->key_count)
+        return lch_fail(err, LOCHAN_INVALID, "an upsert needs the columns of its key");
+    const lch_expr **tests;
+    LCH_NEW(arena, tests, request->key_count);
+    for (size_t i = 0; i < request->key_count; i++) {
+        size_t column;
+        lochan_status status = lch_field_need_child(schema, request->keys[i], &column, err);
+        LCH_TRY(lch_error_at(err, status, "the key of the rows to upsert"));
+        if (lch_is_nested(schema->children[column].type))
+            return lch_fail(err, LOCHAN_INVALID, "%s is nested, so it cannot be part of a key",
+                            request->keys[i]);
+        is_key[column] = true;
+        tests[i] = same_on_both_sides(arena, schema->children[column].name);
+    }
+    *on =
+        request->key_count == 1 ? tests[0] : lch_expr_call(arena, "and", tests, request->key_count);
+    return LCH_GOT(*on);
+}
+
+/* Nested values cannot be compared, so a row that has any always counts as changed. */
+static lochan_status find_changed(lch_arena *arena, const lch_field *schema, const bool *is_key,
+                                  const lch_expr **out, lochan_error *err) {
+    const lch_expr **tests = NULL;
+    size_t count = 0;
+    LCH_PUSH(arena, tests, count, lch_expr_bool(arena, true));
+    for (size_t i = 0; i < schema->child_count; i++) {
+        if (lch_is_nested(schema->children[i].type))
+            return LOCHAN_OK;
+        if (!is_key[i])
+            LCH_PUSH(arena, tests, count, same_on_both_sides(arena, schema->children[i].name));
+    }
+    const lch_expr *same = count == 1 ? tests[0] : lch_expr_call(arena, "and", tests, count);
+    return LCH_GOT(*out = lch_expr_unary(arena, "not", same));
+}
+
+lochan_status lch_upsert(lch_transaction *txn, const lch_upsert_request *request,
+                         const lch_write_options *options, lch_write_result *result,
+                         lochan_error *err) {
+    lch_arena *arena = &txn->arena;
+    lch_merge_clause clauses[2];
+    lch_merge_request merge = {
+        .target_alias = "target", .source_alias = "source", .clauses = clauses};
+    LCH_TRY(conform_source(txn, request->source, &merge.source, err));
+    const lch_field *schema = merge.source->schema;
+    bool *is_key;
+    LCH_NEW(arena, is_key, schema->child_count);
+    LCH_TRY(match_keys(arena, schema, request, is_key, &merge.on, err));
+
+    lch_assignment *assignments;
+    LCH_NEW(arena, assignments, schema->child_count);
+    for (size_t i = 0; i < schema->child_count; i++) {
+        const char *path[] = {"source", schema->children[i].name};
+        assignments[i].column = (lch_name_path){&schema->children[i].name, 1};
+        LCH_NEED(assignments[i].value = lch_expr_path(arena, path, 2));
+    }
+    lch_merge_clause update = {.when = LCH_WHEN_MATCHED,
+                               .then = LCH_THEN_UPDATE,
+                               .assignments = assignments,
+                               .assignment_count = schema->child_count};
+    lch_merge_clause insert = update;
+    insert.when = LCH_WHEN_NOT_MATCHED;
+    insert.then = LCH_THEN_INSERT;
+    LCH_TRY(find_changed(arena, schema, is_key, &update.condition, err));
+    if (!request->skip_updates)
+        clauses[merge.clause_count++] = update;
+    if (!request->skip_inserts)
+        clauses[merge.clause_count++] = insert;
+    if (!merge.clause_count)
+        return lch_fail(err, LOCHAN_INVALID, "an upsert must update or insert, or do both");
+    return lch_merge_rows(txn, &merge, true, options, result, err);
+}
