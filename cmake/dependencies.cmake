@@ -11,6 +11,7 @@ set(libraries
     snappy:libsnappy-dev
     liblz4:liblz4-dev
     libdeflate:libdeflate-dev
+    zlib:zlib1g-dev
     libbrotlidec:libbrotli-dev
     libxxhash:libxxhash-dev
     json-c:libjson-c-dev

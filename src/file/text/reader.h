@@ -4,6 +4,7 @@
 #include "column/stream.h"
 
 /* Opens one or more files as one source, which `arena` owns. Their columns are joined by name.
+ * They may be compressed with gzip or zstd, and the path "-" is standard input.
  * Types are inferred from the start of the files, and a later value that does not fit fails when
  * it is read, naming the file, line and column.
  *
@@ -12,6 +13,7 @@
  *   encoding     a name that iconv knows; UTF-8 if left out
  *   date-format  such as dd/MM/yyyy, for dates that could be read in more than one way
  *   header       "false" if the first row is data
+ *   decimal-separator  "," or ".", for numbers such as 1,234
  *
  * `hint`, if not NULL, is a schema. A column that has the name of one of its fields, ignoring case
  * and spaces, takes that field's name and type. Without a header, columns take them in order. */

@@ -191,6 +191,19 @@ static void add_csv_cell(lch_buffer *out, lch_buffer *scratch, const lch_field *
         add_scalar(out, field->type, &value);
 }
 
+/* Readers skip a row with nothing in it, so one of NULLs gets a pair of quotes. They go in a column
+ * that has no empty value to take them for, if there is one. */
+static void add_csv_nulls(lch_buffer *out, const lch_field *schema) {
+    size_t quoted = 0;
+    while (quoted + 1 < schema->child_count && lch_is_variable(schema->children[quoted].type))
+        quoted++;
+    bool safe = schema->child_count == 1 || !lch_is_variable(schema->children[quoted].type);
+    for (size_t i = 0; i < schema->child_count; i++) {
+        lch_buffer_string(out, i > 0 ? "," : "");
+        lch_buffer_string(out, safe && i == quoted ? "\"\"" : "");
+    }
+}
+
 void lch_render_csv(lch_buffer *out, const lch_field *schema, const lch_vector *batch) {
     lch_buffer scratch = {0};
     for (size_t row = 0; row < batch->length; row++) {
@@ -201,9 +214,10 @@ void lch_render_csv(lch_buffer *out, const lch_field *schema, const lch_vector *
             if (lch_vector_valid(batch->children[i], row))
                 add_csv_cell(out, &scratch, &schema->children[i], batch->children[i], row);
         }
-        /* Readers skip an empty line, and the row would be lost. */
-        if (out->size == start)
-            lch_buffer_string(out, "\"\"");
+        if (out->size - start + 1 == schema->child_count) {
+            out->size = start;
+            add_csv_nulls(out, schema);
+        }
         lch_buffer_byte(out, '\n');
     }
     out->failed |= scratch.failed;

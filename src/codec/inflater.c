@@ -1,0 +1,93 @@
+#include "codec/inflater.h"
+
+#include "base/bits.h"
+#include "base/memory.h"
+
+#include <limits.h>
+#define ZLIB_CONST
+#include <zlib.h>
+#include <zstd.h>
+#include <zstd_errors.h>
+
+#define GZIP_WINDOW (MAX_WBITS + 16) /* how zlib is told to expect a gzip header */
+
+struct lch_inflater {
+    ZSTD_DStream *zstd; /* NULL for gzip */
+    z_stream gzip;
+    bool complete;
+};
+
+lochan_status lch_inflater_open(lch_span start, lch_inflater **out, lochan_error *err) {
+    uint32_t magic = start.size >= LCH_INFLATER_MAGIC ? lch_load32(start.data) : 0;
+    bool zstd = magic == ZSTD_MAGICNUMBER ||
+                (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
+    *out = NULL;
+    if (!zstd && (magic & 0xffff) != 0x8b1f)
+        return LOCHAN_OK;
+    lch_inflater *inflater = lch_alloc_zeroed(1, sizeof *inflater);
+    LCH_NEED(inflater);
+    if (zstd)
+        inflater->zstd = ZSTD_createDStream();
+    if (zstd ? !inflater->zstd : inflateInit2(&inflater->gzip, GZIP_WINDOW) != Z_OK) {
+        lch_free(inflater);
+        return lch_no_memory(err);
+    }
+    *out = inflater;
+    return LOCHAN_OK;
+}
+
+static lochan_status run_zstd(lch_inflater *inflater, lch_span *input, char *out, size_t capacity,
+                              size_t *size, lochan_error *err) {
+    ZSTD_inBuffer from = {input->data, input->size, 0};
+    ZSTD_outBuffer to = {out, capacity, 0};
+    size_t result = ZSTD_decompressStream(inflater->zstd, &to, &from);
+    LCH_NEED(ZSTD_getErrorCode(result) != ZSTD_error_memory_allocation);
+    if (ZSTD_isError(result))
+        return lch_fail(err, LOCHAN_CORRUPT, "cannot read the zstd data: %s",
+                        ZSTD_getErrorName(result));
+    *input = (lch_span){input->data + from.pos, input->size - from.pos};
+    *size = to.pos;
+    inflater->complete = result == 0;
+    return LOCHAN_OK;
+}
+
+static lochan_status run_gzip(lch_inflater *inflater, lch_span *input, char *out, size_t capacity,
+                              size_t *size, lochan_error *err) {
+    z_stream *gzip = &inflater->gzip;
+    if (inflater->complete)
+        inflateReset(gzip); /* another member follows */
+    gzip->next_in = (const Bytef *)input->data;
+    gzip->avail_in = (uInt)LCH_MIN(input->size, UINT_MAX);
+    gzip->next_out = (Bytef *)out;
+    gzip->avail_out = (uInt)LCH_MIN(capacity, UINT_MAX);
+    int result = inflate(gzip, Z_NO_FLUSH);
+    LCH_NEED(result != Z_MEM_ERROR);
+    if (result != Z_OK && result != Z_STREAM_END && result != Z_BUF_ERROR)
+        return lch_fail(err, LOCHAN_CORRUPT, "cannot read the gzip data: %s",
+                        gzip->msg ? gzip->msg : zError(result));
+    size_t taken = (size_t)((const char *)gzip->next_in - input->data);
+    *input = (lch_span){input->data + taken, input->size - taken};
+    *size = (size_t)((char *)gzip->next_out - out);
+    inflater->complete = result == Z_STREAM_END;
+    return LOCHAN_OK;
+}
+
+lochan_status lch_inflater_run(lch_inflater *inflater, lch_span *input, char *out, size_t capacity,
+                               size_t *size, lochan_error *err) {
+    *size = 0;
+    if (inflater->complete && input->size == 0)
+        return LOCHAN_OK;
+    return (inflater->zstd ? run_zstd : run_gzip)(inflater, input, out, capacity, size, err);
+}
+
+bool lch_inflater_complete(const lch_inflater *inflater) {
+    return inflater->complete;
+}
+
+void lch_inflater_close(lch_inflater *inflater) {
+    if (inflater && inflater->zstd)
+        ZSTD_freeDStream(inflater->zstd);
+    else if (inflater)
+        inflateEnd(&inflater->gzip);
+    lch_free(inflater);
+}

@@ -1,0 +1,41 @@
+/* Steps through one JSON value without building a tree, so numbers keep all their digits. Failure
+ * is sticky: after it every object and array is empty. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* Starts as {.rest = text}. The caller frees `unescaped`. */
+typedef struct {
+    lch_span rest;
+    const char *problem; /* NULL while all is well */
+    int depth;
+    bool just_opened;
+    lch_buffer unescaped;
+} lch_json_cursor;
+
+typedef enum {
+    LCH_TOKEN_NULL,
+    LCH_TOKEN_WORD, /* a number or a boolean */
+    LCH_TOKEN_STRING,
+    LCH_TOKEN_OBJECT,
+    LCH_TOKEN_ARRAY
+} lch_token_kind;
+
+/* A string's text is valid until the next string is read. Of an object or an array it is just the
+ * opening bracket. */
+typedef struct {
+    lch_token_kind kind;
+    lch_span text;
+} lch_json_token;
+
+lch_json_token lch_json_next_value(lch_json_cursor *cursor);
+
+/* Step to the next member or item, whose value must then be read. False after the last. */
+bool lch_json_next_member(lch_json_cursor *cursor, lch_span *key);
+bool lch_json_next_item(lch_json_cursor *cursor);
+
+/* Reads the rest of the value that `token` starts, and gives its text. */
+lch_span lch_json_finish_value(lch_json_cursor *cursor, lch_json_token token);
+
+/* Fails if there was a problem, or if anything but white space is left. */
+lochan_status lch_json_cursor_end(lch_json_cursor *cursor, lochan_error *err);
