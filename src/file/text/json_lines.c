@@ -157,9 +157,9 @@ static lochan_status add_members(json_reader *reader, const lch_text_column *col
 static lochan_status add_entries(json_reader *reader, const lch_text_column *entries,
                                  lch_builder *builder, lochan_error *err) {
     for (lch_span key; lch_json_next_member(&reader->cursor, &key);) {
-        LCH_TRY(add_text(reader, entries->children[0], key, &builder->children[0], err));
-        if (builder->children[0].null_count > 0)
+        if (entries->children[0]->spelling.type.kind != LCH_STRING && lch_spells_null(key))
             return lch_text_misfit(entries->children[0], key, err);
+        LCH_TRY(add_text(reader, entries->children[0], key, &builder->children[0], err));
         LCH_TRY(add_value(reader, entries->children[1], &builder->children[1], err));
         lch_builder_end_row(builder);
     }
