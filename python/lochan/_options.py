@@ -38,6 +38,11 @@ def for_write(
     return options({**notes, "branch": None if branch == "main" else branch, **others})
 
 
+def identifier_fields(paths: Iterable[Iterable[str]]) -> dict[str, str]:
+    """A reserved property, which the table keeps in its schema."""
+    return {"identifier-fields": ",".join(map(".".join, paths))}
+
+
 def as_dict(texts: Iterable[str]) -> dict[str, str]:
     parts = iter(texts)
     return dict(zip(parts, parts, strict=True))

@@ -75,9 +75,13 @@ PyObject *native_close(PyObject *capsule) {
     return from_nothing();
 }
 
+/* Freeing a transaction releases its input, which may wait for threads that need the GIL. */
 #define HANDLE(kind)                                                                               \
     static void destroy_##kind(PyObject *capsule) {                                                \
-        lochan_##kind##_free(owned_pointer(capsule));                                              \
+        lochan_##kind *handle = owned_pointer(capsule);                                            \
+        PyThreadState *thread = PyEval_SaveThread();                                               \
+        lochan_##kind##_free(handle);                                                              \
+        PyEval_RestoreThread(thread);                                                              \
     }                                                                                              \
     int as_##kind(PyObject *object, void *out) {                                                   \
         return (*(lochan_##kind **)out = PyCapsule_GetPointer(object, "lochan." #kind)) != NULL;   \

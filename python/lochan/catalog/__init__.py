@@ -67,7 +67,6 @@ def _layout(schema: _arrow.ArrowSchema, spec: PartitionSpec, order: SortOrder) -
             f"{_sql.term(path(f.source_id), f.transform)} {f.direction} {f.null_order}"
             for f in order.fields
         ],
-        "identifier-fields": [_sql.dotted(path(each)) for each in schema.identifier_field_ids],
     }
     return {key: ", ".join(parts) for key, parts in options.items() if parts}
 
@@ -177,6 +176,9 @@ class Catalog:
             "partition-by": _sql.partitioning(partition_by),
             **_layout(schema, partition_spec, sort_order),
         }
+        if isinstance(schema, Schema) and schema.identifier_field_ids:
+            key = map(schema._path_of, schema.identifier_field_ids)
+            properties = {**(properties or {}), **_options.identifier_fields(key)}
         handle = _native.table_create(
             self._handle,
             _table(identifier),

@@ -280,7 +280,8 @@ class Table:
         check_duplicate_files: bool = True,
         branch: str | None = "main",
     ) -> None:
-        """Makes Parquet files part of the table where they lie."""
+        """Makes Parquet files part of the table where they lie. One that it has already is always
+        refused."""
         with self.transaction() as change:
             change.add_files(file_paths, snapshot_properties, check_duplicate_files, branch)
 

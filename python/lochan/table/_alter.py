@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
-from lochan import _arrow, _native, _sql, types
+from lochan import _arrow, _native, _options, _sql, types
 from lochan.table._metadata import Metadata
 from lochan.table.snapshots import Snapshot
 from lochan.transforms import Transform
@@ -80,7 +80,7 @@ class UpdateSchema(_Builder):
         super().__init__(scope, metadata)
         self._unions: list[_arrow.ArrowSchema] = []
         self._renames: dict[tuple[str, ...], str] = {}
-        self._identifiers: list[str] = []
+        self._properties: dict[str, str] = {}
 
     def _stage(self, transaction: Transaction) -> None:
         while self._unions:
@@ -88,9 +88,9 @@ class UpdateSchema(_Builder):
             transaction._stage(_native.transaction_merge_schema, schema)
         for path in sorted(self._renames, key=len, reverse=True):
             self._add(f"RENAME COLUMN {_sql.dotted(path)} TO {_sql.name(self._renames.pop(path))}")
-        self._clauses += self._identifiers
-        self._identifiers = []
         super()._stage(transaction)
+        properties, self._properties = self._properties, {}
+        transaction.set_properties(properties)
 
     def _change(self, path: Column, change: str) -> UpdateSchema:
         return self._add(f"ALTER COLUMN {_sql.dotted(self._path(path))} {change}")
@@ -163,8 +163,7 @@ class UpdateSchema(_Builder):
 
     def set_identifier_fields(self, *fields: str) -> None:
         """The columns that upsert() matches on, by the names they will have."""
-        columns = ", ".join(_sql.dotted(self._path(field)) for field in fields)
-        self._identifiers = [f"SET IDENTIFIER FIELDS {columns}"]
+        self._properties = _options.identifier_fields(map(self._path, fields))
 
 
 def _retained(words: str, amount: int | None) -> str:

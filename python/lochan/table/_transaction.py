@@ -217,8 +217,7 @@ class Transaction:
     ) -> None:
         given = [file_paths] if isinstance(file_paths, str | os.PathLike) else file_paths
         paths = tuple(os.fspath(path) for path in given)
-        others = {"check-duplicates": check_duplicate_files}
-        options = _options.for_write(snapshot_properties, branch, others)
+        options = _options.for_write(snapshot_properties, branch, {})
         self._stage(_native.transaction_add_files, paths, options)
 
     def set_properties(self, properties: Properties | None = None, **more: object) -> Transaction:
