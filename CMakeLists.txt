@@ -3,6 +3,7 @@ project(lochan VERSION 0.1.0 LANGUAGES C CXX)
 
 set(LOCHAN_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 option(LOCHAN_TESTS "Build the C tests" OFF)
+option(LOCHAN_PYTHON "Build the Python package" OFF)
 option(LOCHAN_WERROR "Treat warnings as errors" OFF)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -34,9 +35,33 @@ target_include_directories(lochan_objects PRIVATE include src)
 target_link_libraries(lochan_objects PRIVATE ${LOCHAN_DEPENDENCIES})
 
 add_library(lochan_static STATIC $<TARGET_OBJECTS:lochan_objects>)
-set_target_properties(lochan_static PROPERTIES OUTPUT_NAME lochan)
+set_target_properties(lochan_static PROPERTIES OUTPUT_NAME lochan EXPORT_NAME static)
 target_include_directories(lochan_static INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(lochan_static INTERFACE ${LOCHAN_DEPENDENCIES})
+target_link_libraries(lochan_static INTERFACE ${LOCHAN_DEPENDENCIES} $<INSTALL_INTERFACE:stdc++>)
+
+add_library(lochan_shared SHARED $<TARGET_OBJECTS:lochan_objects>)
+set_target_properties(lochan_shared PROPERTIES OUTPUT_NAME lochan EXPORT_NAME lochan
+                      VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+target_include_directories(lochan_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(lochan_shared PRIVATE ${LOCHAN_DEPENDENCIES})
+# The pool's threads outlive any call, so the library is never unloaded.
+target_link_options(lochan_shared PRIVATE LINKER:-z,nodelete
+                    LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+
+file(GLOB command_sources CONFIGURE_DEPENDS cli/*.c)
+add_executable(lochan_command ${command_sources})
+set_target_properties(lochan_command PROPERTIES OUTPUT_NAME lochan)
+target_link_libraries(lochan_command PRIVATE lochan_static PkgConfig::libedit)
+
+if(NOT SKBUILD) # A wheel holds only what python/ installs.
+  file(GLOB examples CONFIGURE_DEPENDS examples/*.c)
+  foreach(source ${examples})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE lochan_static)
+  endforeach()
+  include(cmake/install.cmake)
+endif()
 
 if(LOCHAN_TESTS)
   enable_testing()
@@ -52,4 +77,8 @@ if(LOCHAN_TESTS)
     target_link_libraries(${name} PRIVATE test_support)
     add_test(NAME ${name} COMMAND ${name})
   endforeach()
+endif()
+
+if(LOCHAN_PYTHON)
+  add_subdirectory(python)
 endif()

@@ -27,11 +27,12 @@ LOCHAN_API lochan_status lochan_load_stream(lochan_catalog *catalog, const char 
 
 /* `paths` are Parquet, CSV or JSON Lines files or globs, ended by NULL. Further options:
  *
- *   schema       the columns' types, such as "id INT NOT NULL, name STRING"
- *   delimiter    of CSV: one character, or "tab"; detected by default
- *   encoding     a name that iconv knows; UTF-8 by default
- *   date-format  such as "dd/MM/yyyy"
- *   header       "false" if the first row is data */
+ *   schema             the columns' types, such as "id INT NOT NULL, name STRING"
+ *   delimiter          of CSV: one character, or "tab"; detected by default
+ *   encoding           a name that iconv knows; UTF-8 by default
+ *   date-format        such as "dd/MM/yyyy"
+ *   decimal-separator  "." or ","
+ *   header             "false" if the first row is data */
 LOCHAN_API lochan_status lochan_load_files(lochan_catalog *catalog, const char *table,
                                            const char *const *paths, const char *const *options,
                                            const char *const *properties, char **summary,

@@ -11,7 +11,8 @@
  * - Text is UTF-8 and ends with NUL. Filters, column lists and clauses are written as in SQL.
  * - Options and properties are keys and values in turn, ended by NULL, as in
  *   (const char *[]){"limit", "10", NULL}. NULL is an empty list. An unknown option is an error.
- * - A stream that is passed in is released by the call, whether it succeeds or fails.
+ * - A stream that is passed in is taken over, whether the call succeeds or fails. It is released
+ *   before the call returns or, in a transaction, by the time that is freed.
  * - Catalogs, tables and scans may be shared by threads, and used after a fork. A transaction, a
  *   script or a stream belongs to one thread at a time. */
 #ifndef LOCHAN_LOCHAN_H

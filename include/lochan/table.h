@@ -46,6 +46,10 @@ LOCHAN_API lochan_status lochan_table_rename(lochan_catalog *catalog, const char
 LOCHAN_API lochan_status lochan_table_drop(lochan_catalog *catalog, const char *name, bool purge,
                                            lochan_error *error);
 
+/* A second handle at the same version, which moves on its own. */
+LOCHAN_API lochan_status lochan_table_copy(lochan_table *table, lochan_table **out,
+                                           lochan_error *error);
+
 LOCHAN_API void lochan_table_free(lochan_table *table);
 
 /* Moves the handle to the newest version. */
@@ -82,8 +86,8 @@ LOCHAN_API lochan_status lochan_table_changes(lochan_table *table, const char *c
 LOCHAN_API lochan_status lochan_table_restore(lochan_table *table, const char *const *options,
                                               lochan_error *error);
 
-/* Compacts the files, as OPTIMIZE does. `report` may be NULL, and gets one row of counts.
- * Option: filter. */
+/* Compacts the files, as OPTIMIZE does. `report` may be NULL, and gets one row: files_removed,
+ * files_added and bytes_added. Option: filter. */
 LOCHAN_API lochan_status lochan_table_optimize(lochan_table *table, const char *const *options,
                                                struct ArrowArrayStream *report,
                                                lochan_error *error);

@@ -72,8 +72,7 @@ LOCHAN_API lochan_status lochan_transaction_merge(lochan_transaction *transactio
                                                   const char *clauses, const char *const *options,
                                                   lochan_error *error);
 
-/* Adds Parquet files where they lie. `paths` ends with NULL. Option: check-duplicates, where
- * "false" skips looking whether the table already has them. */
+/* Adds Parquet files where they lie. `paths` are files or globs, ended by NULL. */
 LOCHAN_API lochan_status lochan_transaction_add_files(lochan_transaction *transaction,
                                                       const char *const *paths,
                                                       const char *const *options,

@@ -1,0 +1,104 @@
+/* The public handles, and what every public call does first and last. */
+#pragma once
+
+#include "sql/sql.h"
+
+#include <lochan/lochan.h>
+
+struct lochan_catalog {
+    lch_arena *arena; /* owns all of this */
+    atomic_size_t references;
+    lch_session session;
+    const char *name;
+    lch_options properties;
+    int threads;
+    int64_t memory_limit;
+    lochan_notice_callback *notice;
+    lochan_progress_callback *progress;
+    void *user;
+    char current_namespace[256]; /* set by USE, under the lock; catalogs allow no longer name */
+};
+
+struct lochan_table {
+    atomic_size_t references;
+    lochan_catalog *catalog;
+    lch_table *current; /* under the lock */
+};
+
+/* One lock guards what can change in any handle. It is held for a few instructions. */
+void lch_lock_handles(void);
+void lch_unlock_handles(void);
+
+lochan_catalog *lch_catalog_handle_retain(lochan_catalog *catalog);
+
+/* A public function reads:
+ *
+ *     lch_call call;
+ *     if (lch_call_begin(&call, catalog, error))
+ *         call.status = work(&call, ..., call.err);
+ *     return lch_call_end(&call);
+ */
+typedef struct {
+    lochan_catalog *catalog;
+    lch_arena *arena; /* holds `ctx` and the catalog. NULL once something has taken it over */
+    lch_context *ctx;
+    lch_source *rows; /* of lch_call_begin_with */
+    lch_options options;
+    lch_sql_session sql;
+
+    lochan_status status;
+    lochan_error *err, *error; /* ours, and the caller's */
+    lochan_error failure;
+} lch_call;
+
+bool lch_call_begin(lch_call *call, lochan_catalog *catalog, lochan_error *error);
+/* Also takes `rows` over, whatever happens. */
+bool lch_call_begin_with(lch_call *call, lochan_catalog *catalog, struct ArrowArrayStream *rows,
+                         lochan_error *error);
+lochan_status lch_call_end(lch_call *call);
+
+/* Gives a source of the call's arena to the caller, and the arena with it. */
+lochan_status lch_call_export(lch_call *call, lch_source *source, struct ArrowArrayStream *out,
+                              lochan_error *err);
+
+/* Reads call->options. `known` has the keys that are allowed, with spaces between. One that ends in
+ * a dot stands for all that start so. */
+lochan_status lch_call_options(lch_call *call, const char *const *pairs, const char *known,
+                               lochan_error *err);
+
+static inline const char *lch_call_option(const lch_call *call, const char *key) {
+    return lch_options_get(&call->options, key, NULL);
+}
+
+/* The options version, timestamp and ref. */
+lochan_status lch_call_as_of(const lch_call *call, lch_as_of *out, lochan_error *err);
+lochan_status lch_parse_as_of_time(const char *text, lch_as_of *out, lochan_error *err);
+
+/* The option filter, unbound, or NULL. */
+lochan_status lch_call_filter(lch_call *call, const struct lch_expr **out, lochan_error *err);
+
+/* Reads a table's name. `*format` is what the name or else the option format says, or NULL. */
+lochan_status lch_call_address(lch_call *call, const char *name, lch_address *address,
+                               const char **format, lochan_error *err);
+
+/* The table that a handle is at, kept alive by the call's arena. */
+lochan_status lch_call_table(lch_call *call, lochan_table *table, lch_table **out,
+                             lochan_error *err);
+
+/* Moves a handle that was at `from` on to `to`, whose reference it takes. */
+void lch_table_handle_move(lochan_table *table, const lch_table *from, lch_table *to);
+
+/* What lochan_table_describe gives. */
+lochan_status lch_table_fact(lch_arena *arena, const lch_table *table, const char *fact, char **out,
+                             lochan_error *err);
+
+/* Between the public forms of lists and text, and ours. */
+lochan_status lch_options_from_pairs(lch_arena *arena, const char *const *pairs, lch_options *out,
+                                     lochan_error *err);
+size_t lch_list_length(const char *const *list);
+lochan_status lch_parse_key_columns(lch_arena *arena, const char *text, const char *const **names,
+                                    size_t *count, lochan_error *err);
+lochan_status lch_give_text(const char *text, char **out, lochan_error *err); /* may be NULL */
+lochan_status lch_give_list(const char *const *items, size_t count, char ***out, lochan_error *err);
+lochan_status lch_give_pairs(lch_arena *arena, const lch_options *options, char ***out,
+                             lochan_error *err);
