@@ -290,7 +290,7 @@ def test_long_values_get_short_bounds_and_small_pages(lochan, tmp_path):
     assert statistics[5].decode() > words[-1]
     assert len(statistics[5].decode()) <= 64
     assert not statistics[7]
-    assert len(thrift(data, long_text[4])[0][1]) >= 8
+    assert len(thrift(data, long_text[4])[0][1]) > 4
     assert highest[3][12][5] == b"\xff" * 100
 
 

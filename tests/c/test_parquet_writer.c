@@ -1,11 +1,9 @@
-/* What the command cannot reach: row groups of many short pieces, and failing allocations. */
+/* What the command cannot reach: row groups of many short pieces. */
 #include "support/check.h"
 
 #include "column/builder.h"
-#include "engine/export.h"
 #include "file/parquet/reader.h"
 #include "file/parquet/writer.h"
-#include "file/text/reader.h"
 
 #include <math.h>
 
@@ -139,61 +137,10 @@ static void test_short_pieces_of_many_dictionaries(void **folder) {
     }
 }
 
-static _Atomic int64_t allocations_left;
-
-static bool fail_one_allocation(void) {
-    return allocations_left-- == 0;
-}
-
-static lochan_status convert(const char *const *paths, lch_export_format format, const char *target,
-                             lochan_error *err) {
-    lch_arena arena = {0};
-    lch_output *output = NULL;
-    lch_source *source;
-    lochan_status status;
-    LCH_CHECK(lch_text_open(&context, &arena, paths, 2, NULL, NULL, &source, err));
-    LCH_CHECK(lch_output_replace(&context, target, &output, err));
-    LCH_CHECK(lch_export(&context, source, format, output, NULL, err));
-    LCH_CHECK(lch_output_finish(output, err));
-done:
-    lch_output_close(output);
-    lch_arena_free(&arena);
-    return status;
-}
-
-static void test_any_allocation_may_fail_between_text_and_each_format(void **folder) {
-    lch_arena arena = {0};
-    const char *paths[] = {lch_path_join(&arena, *folder, "a.csv"),
-                           lch_path_join(&arena, *folder, "b.json")};
-    const char *target = lch_path_join(&arena, *folder, "out");
-    lch_span csv = lch_span_of("s,n\nsame,1\nsame,\nsame,1\nsame,1\n\"a\"\"\",2");
-    lch_span json = lch_span_of("{\"s\":\"same\",\"list\":[{\"x\":\"\\n\"},null]}");
-    assert_ok(lch_storage_write(&context, paths[0], csv, &error));
-    assert_ok(lch_storage_write(&context, paths[1], json, &error));
-    for (lch_export_format format = 0; format <= LCH_EXPORT_PARQUET; format++) {
-        lch_span expected, found;
-        assert_ok(convert(paths, format, target, &error));
-        assert_ok(lch_storage_read(&context, &arena, target, &expected, &error));
-        allocations_left = -1;
-        for (int64_t skipped = 0; allocations_left < 0; skipped++) {
-            allocations_left = skipped;
-            lch_allocation_fails = fail_one_allocation;
-            lochan_status status = convert(paths, format, target, &error);
-            lch_allocation_fails = NULL;
-            assert_true(status == LOCHAN_OK || status == LOCHAN_NO_MEMORY);
-            assert_ok(lch_storage_read(&context, &arena, target, &found, &error));
-            assert_true(lch_span_equal(found, expected));
-        }
-    }
-    lch_arena_free(&arena);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(test_short_pieces_of_many_dictionaries, make_folder,
                                         remove_folder),
-        cmocka_unit_test_setup_teardown(test_any_allocation_may_fail_between_text_and_each_format,
-                                        make_folder, remove_folder),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

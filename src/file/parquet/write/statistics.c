@@ -15,7 +15,11 @@ typedef struct {
 /* Both loops compare signed integers, which compilers vectorise. An unsigned number orders as one
  * once its top bit is flipped, and a real once the other bits of a negative one are. */
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define RANGE_KERNELS(bits)                                                                        \
+#define RANGE_TWINS(name)                                                                          \
+    LCH_TWINS(range_of_##name, name##_loop,                                                        \
+              (const void *values, size_t count, int64_t special, word_range *out),                \
+              (values, count, special, out))
+#define INTEGER_RANGE(bits)                                                                        \
     LCH_INLINE void integers##bits##_loop(const int##bits##_t *values, size_t count,               \
                                           int##bits##_t flip, word_range *out) {                   \
         int##bits##_t min = INT##bits##_MAX, max = INT##bits##_MIN;                                \
@@ -26,6 +30,8 @@ typedef struct {
         }                                                                                          \
         *out = (word_range){min ^ flip, max ^ flip, 0};                                            \
     }                                                                                              \
+    RANGE_TWINS(integers##bits)
+#define REAL_RANGE(bits)                                                                           \
     LCH_INLINE void reals##bits##_loop(const int##bits##_t *values, size_t count,                  \
                                        int##bits##_t infinity, word_range *out) {                  \
         const int##bits##_t magnitude = INT##bits##_MAX;                                           \
@@ -42,21 +48,15 @@ typedef struct {
         }                                                                                          \
         *out =                                                                                     \
             (word_range){min < 0 ? min ^ magnitude : min, max < 0 ? max ^ magnitude : max, nans};  \
-    }
-#define RANGE_TWINS(name)                                                                          \
-    LCH_TWINS(range_of_##name, name##_loop,                                                        \
-              (const void *values, size_t count, int64_t special, word_range *out),                \
-              (values, count, special, out))
+    }                                                                                              \
+    RANGE_TWINS(reals##bits)
 // NOLINTEND(bugprone-macro-parentheses)
 
-RANGE_KERNELS(16)
-RANGE_KERNELS(32)
-RANGE_KERNELS(64)
-RANGE_TWINS(integers32)
-RANGE_TWINS(integers64)
-RANGE_TWINS(reals16)
-RANGE_TWINS(reals32)
-RANGE_TWINS(reals64)
+INTEGER_RANGE(32)
+INTEGER_RANGE(64)
+REAL_RANGE(16)
+REAL_RANGE(32)
+REAL_RANGE(64)
 
 static word_range range_of_words(const lch_leaf_layout *leaf, lch_span plain) {
     lch_kind kind = leaf->field->type.kind;
