@@ -46,11 +46,7 @@ lochan_status lch_partition_rows(const lch_table *table, const lch_vector *batch
         if (!is_void(field))
             status = transform_column(table, field, batch, &keys->children[next++], err);
     }
-    if (status == LOCHAN_OK)
-        *out = keys;
-    else
-        lch_vector_release(keys);
-    return status;
+    return lch_vector_yield(status, keys, out);
 }
 
 static bool has_current_spec(const lch_table *table, const lch_slice *slice) {

@@ -22,11 +22,7 @@ static lochan_status evaluate_keys(const lch_expr *const *keys, size_t count,
     lochan_status status = LCH_GOT(values);
     for (size_t i = 0; status == LOCHAN_OK && i < count; i++)
         status = lch_expr_evaluate(keys[i], batch, &values->children[i], err);
-    if (status == LOCHAN_OK)
-        *out = values;
-    else
-        lch_vector_release(values);
-    return status;
+    return lch_vector_yield(status, values, out);
 }
 
 static bool can_match(const lch_bound_merge *merge, const lch_vector *keys, size_t row) {
@@ -143,11 +139,7 @@ static lochan_status join_rows(const block *held, const lch_vector *batch, const
         status = lch_vector_take(column, is_source ? found->sources : found->targets, found->count,
                                  &joined->children[i], err);
     }
-    if (status == LOCHAN_OK)
-        *out = joined;
-    else
-        lch_vector_release(joined);
-    return status;
+    return lch_vector_yield(status, joined, out);
 }
 
 /* Keeps the pairs for which the rest of ON holds. It overwrites found->targets. */

@@ -1,0 +1,245 @@
+/* Works out what each version changed, from the slices that it and its parent do not share. Rows
+ * that were only copied from one file to another cancel out. */
+#include "base/map.h"
+#include "engine/difference.h"
+#include "engine/maintain.h"
+#include "engine/rewrite.h"
+
+enum { GONE, CAME };
+
+typedef struct {
+    lch_source base;
+    lch_context *ctx;
+    const lch_table *table;
+    const lch_field *columns;     /* the table's */
+    const lch_version **versions; /* those still to give, newest first */
+    size_t count;
+} changes;
+
+typedef struct {
+    const lch_field *schema;
+    lch_value values[3];
+} stamp;
+
+static lochan_status add_stamp(void *state, const lch_vector *batch, lch_vector **out,
+                               lochan_error *err) {
+    const stamp *label = state;
+    size_t width = label->schema->child_count;
+    lch_vector *stamped = lch_vector_new(LCH_TYPE(LCH_STRUCT), batch->length, width);
+    lochan_status status = LCH_GOT(stamped);
+    for (size_t i = 0; status == LOCHAN_OK && i < width; i++) {
+        stamped->children[i] =
+            i < batch->child_count
+                ? lch_vector_retain(batch->children[i])
+                : lch_vector_constant(label->schema->children[i].type,
+                                      &label->values[i - batch->child_count], batch->length);
+        status = LCH_GOT(stamped->children[i]);
+    }
+    return lch_vector_yield(status, stamped, out);
+}
+
+static lochan_status stamp_rows(const changes *source, lch_arena *arena, const lch_version *version,
+                                lch_source *sides[2], lochan_error *err) {
+    static const char *const kinds[2][2] = {{"delete", "insert"},
+                                            {"update_preimage", "update_postimage"}};
+    lch_options notes = {0};
+    LCH_TRY(source->table->format->summary(arena, source->table, version, &notes, err));
+    bool is_update = strcmp(lch_options_get(&notes, LCH_STATEMENT_NOTE, ""), LCH_UPDATE_NOTE) == 0;
+    int64_t micros;
+    lch_value time = {0};
+    if (!__builtin_mul_overflow(version->timestamp_ms, 1000, &micros))
+        time = LCH_INTEGER(micros);
+    for (size_t side = 0; side < 2; side++) {
+        stamp *label;
+        LCH_NEW(arena, label, 1);
+        lch_value kind = LCH_BYTES(lch_span_of(kinds[is_update][side]));
+        *label = (stamp){source->base.schema, {kind, LCH_INTEGER(version->id), time}};
+        LCH_TRY(
+            lch_source_map(arena, sides[side], label->schema, add_stamp, label, &sides[side], err));
+    }
+    return LOCHAN_OK;
+}
+
+/* A column that was rewritten in another type: its old files would read as NULL. */
+static const lch_field *retyped_field(const lch_field *now, const lch_field *then) {
+    for (size_t i = 0; i < now->child_count; i++) {
+        const lch_field *field = &now->children[i];
+        int index = lch_field_child(then, field->name);
+        if (index < 0 || lch_field_same_shape(field, &then->children[index]))
+            continue;
+        const lch_field *old = &then->children[index];
+        const lch_field *found = old->id == field->id ? retyped_field(field, old) : field;
+        if (found)
+            return found;
+    }
+    return NULL;
+}
+
+static lochan_status plan_version(const changes *source, lch_arena *arena,
+                                  const lch_version *version, lch_plan **out, lochan_error *err) {
+    lch_plan_request request = {.version = version, .schema = source->columns};
+    return lch_table_plan(source->ctx, arena, source->table, &request, out, err);
+}
+
+/* Narrows the request to the slices of `plan` that `other` lacks, or has with other overlays. */
+static lochan_status unshared_slices(lch_arena *arena, const lch_plan *plan, const lch_plan *other,
+                                     lch_scan_request *out, lochan_error *err) {
+    lch_map by_path = {0};
+    for (size_t i = 0; i < other->count; i++)
+        LCH_NEED(
+            lch_map_put(&by_path, arena, lch_span_of(other->slices[i]->path), other->slices[i]));
+    lch_slice **slices;
+    LCH_NEW(arena, slices, plan->count + 1);
+    *out = (lch_scan_request){.slices = slices};
+    for (size_t i = 0; i < plan->count; i++) {
+        lch_slice *twin = lch_map_get(&by_path, lch_span_of(plan->slices[i]->path));
+        if (!twin ||
+            lch_slices_fingerprint(&twin, 1) != lch_slices_fingerprint(&plan->slices[i], 1))
+            slices[out->slice_count++] = plan->slices[i];
+    }
+    return LOCHAN_OK;
+}
+
+/* A generous guess at the memory that the rows take in a key table. */
+static double decoded_size(const lch_scan_request *request, size_t columns) {
+    double bytes = 0;
+    for (size_t i = 0; i < request->slice_count; i++)
+        bytes += 4.0 * (double)request->slices[i]->bytes +
+                 (double)request->slices[i]->rows * (32.0 + 16.0 * (double)columns);
+    return bytes;
+}
+
+static lochan_status open_version(const changes *source, lch_arena *arena,
+                                  const lch_version *version, lch_source **out, lochan_error *err) {
+    enum { MOST_BUCKETS = 4096 }; /* more would leave a handful of a batch's rows in each */
+    const lch_version *states[2] = {
+        version->has_parent ? lch_table_version(source->table, version->parent_id) : NULL, version};
+    lch_plan *plans[2];
+    lch_scan_request requests[2];
+    lch_source *sides[2];
+    double bytes = 0;
+    for (size_t side = 0; side < 2; side++)
+        LCH_TRY(plan_version(source, arena, states[side], &plans[side], err));
+    for (size_t side = 0; side < 2; side++) {
+        LCH_TRY(unshared_slices(arena, plans[side], plans[1 - side], &requests[side], err));
+        LCH_TRY(lch_scan_open(source->ctx, arena, plans[side], &requests[side], &sides[side], err));
+        bytes += decoded_size(&requests[side], source->columns->child_count);
+        const lch_field *then = requests[side].slice_count ? states[side]->schema : NULL;
+        const lch_field *retyped = then ? retyped_field(source->columns, then) : NULL;
+        if (retyped)
+            return lch_fail(err, LOCHAN_INVALID,
+                            "the column %s changed its type after version %lld; ask for the "
+                            "changes before and after that separately",
+                            retyped->name, (long long)states[side]->id);
+    }
+    if (requests[GONE].slice_count && requests[CAME].slice_count) {
+        int64_t budget = source->ctx->memory_limit / 4 / source->ctx->threads + 1;
+        size_t buckets = (size_t)LCH_MIN(LCH_MAX(bytes, 0) / (double)budget + 1, MOST_BUCKETS);
+        LCH_TRY(lch_cancel_common_rows(source->ctx, arena, sides, buckets, budget, err));
+    }
+    LCH_TRY(stamp_rows(source, arena, version, sides, err));
+    return lch_source_chain(arena, sides, 2, out, err);
+}
+
+/* The changes of one version, worked out when they are first read. */
+typedef struct {
+    lch_stream base;
+    const changes *source;
+    const lch_version *version;
+    lch_arena arena;
+    lch_stream *rows;
+} version_part;
+
+static lochan_status next_change(lch_stream *base, lch_vector **out, lochan_error *err) {
+    version_part *part = (version_part *)base;
+    if (!part->rows) {
+        lch_source *rows;
+        LCH_TRY(open_version(part->source, &part->arena, part->version, &rows, err));
+        LCH_TRY(lch_source_read(part->source->ctx, &part->arena, rows, &part->rows, err));
+    }
+    LCH_TRY(part->rows->next(part->rows, out, err));
+    if (!*out)
+        lch_arena_free(&part->arena);
+    return LOCHAN_OK;
+}
+
+static void close_part(lch_stream *base) {
+    lch_arena_free(&((version_part *)base)->arena);
+    lch_free(base);
+}
+
+static lochan_status next_version(lch_source *base, lch_stream **out, lochan_error *err) {
+    changes *source = (changes *)base;
+    *out = NULL;
+    if (!source->count)
+        return LOCHAN_OK;
+    version_part *part;
+    LCH_NEED(part = lch_alloc(sizeof *part));
+    *part = (version_part){{next_change, close_part}, source, source->versions[--source->count]};
+    *out = &part->base;
+    return LOCHAN_OK;
+}
+
+/* Walks back from `last` to the version, or the time, that the changes start at. */
+static lochan_status choose_versions(changes *source, lch_arena *arena, const lch_as_of *from,
+                                     const lch_version *last, lochan_error *err) {
+    const lch_table *table = source->table;
+    bool by_time = from->kind == LCH_AT_TIME;
+    lch_plan_request first = {0};
+    if (!by_time)
+        LCH_TRY(lch_travel(table, from, &first, err));
+    const lch_version *version = last;
+    for (size_t steps = 0; version && steps < table->version_count; steps++) {
+        if (by_time && version->timestamp_ms < from->number)
+            return LOCHAN_OK;
+        const lch_version *parent =
+            version->has_parent ? lch_table_version(table, version->parent_id) : NULL;
+        if (version->has_parent && !parent)
+            return lch_fail(err, LOCHAN_INVALID,
+                            "the changes of version %lld are not known, since the one before it "
+                            "has expired; start at a later version",
+                            (long long)version->id);
+        if (!version->keeps_rows)
+            LCH_PUSH(arena, source->versions, source->count, version);
+        if (version == first.version)
+            return LOCHAN_OK;
+        version = parent;
+    }
+    if (first.version)
+        return lch_fail(err, LOCHAN_INVALID,
+                        "version %lld does not lead up to the last one asked for: it is later, on "
+                        "another branch, or was undone",
+                        (long long)first.version->id);
+    return LOCHAN_OK;
+}
+
+static lochan_status describe_changes(changes *source, lch_arena *arena, lochan_error *err) {
+    static const lch_field added[] = {
+        {.name = "_change_type", .type = {LCH_STRING}},
+        {.name = "_commit_version", .type = {LCH_INT64}},
+        {.name = "_commit_timestamp", .type = {LCH_TIMESTAMP, .zoned = true}},
+    };
+    size_t width = source->columns->child_count;
+    lch_field *schema;
+    LCH_NEED(schema = lch_arena_copy(arena, source->columns, sizeof *schema));
+    schema->child_count += LCH_COUNT(added);
+    LCH_NEW(arena, schema->children, schema->child_count);
+    for (size_t i = 0; i < schema->child_count; i++)
+        schema->children[i] = i < width ? source->columns->children[i] : added[i - width];
+    source->base = (lch_source){schema, next_version};
+    return LOCHAN_OK;
+}
+
+lochan_status lch_table_changes(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                                const lch_as_of *from, const lch_as_of *to, lch_source **out,
+                                lochan_error *err) {
+    LCH_TRY(lch_table_defer(arena, lch_table_retain(table), err));
+    lch_plan_request last = {0};
+    LCH_TRY(lch_travel(table, to, &last, err));
+    changes *source;
+    LCH_NEW(arena, source, 1);
+    *source = (changes){.ctx = ctx, .table = table, .columns = last.schema};
+    LCH_TRY(describe_changes(source, arena, err));
+    *out = &source->base;
+    return choose_versions(source, arena, from, last.version, err);
+}

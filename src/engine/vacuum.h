@@ -1,0 +1,8 @@
+/* The two halves of VACUUM. */
+#pragma once
+
+#include "engine/maintain.h"
+
+/* Stages the expiry of the versions, tags and branches that no rule keeps at time `now_ms`. */
+lochan_status lch_expire(lch_transaction *txn, int64_t retention_ms, int64_t now_ms,
+                         int64_t *versions_expired, lochan_error *err);
