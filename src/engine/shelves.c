@@ -1,6 +1,5 @@
 #include "engine/shelves.h"
 
-#include "base/hash.h"
 #include "column/keys.h"
 #include "column/select.h"
 
@@ -81,9 +80,8 @@ lochan_status lch_shelves_put_by_key(lch_shelves *shelves, const lch_vector *bat
     lochan_status status;
     LCH_CHECK(LCH_GOT(hashes && numbers));
     LCH_CHECK(lch_hash_rows(keys, hashes, err));
-    /* Mixed again, or the keys of one shelf would crowd into a part of a key table. */
     for (size_t row = 0; row < batch->length; row++)
-        numbers[row] = (uint32_t)((lch_hash_word(hashes[row]) >> 32) * shelves->count >> 32);
+        numbers[row] = (uint32_t)((hashes[row] >> 32) * shelves->count >> 32);
     status = lch_shelves_put(shelves, batch, numbers, err);
 done:
     lch_free(hashes);
