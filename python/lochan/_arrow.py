@@ -1,9 +1,10 @@
-"""Schemas and rows on their way into the library, as Arrow capsules."""
+"""Schemas and incoming rows, in the terms of Arrow's C interface."""
 
 from __future__ import annotations
 
 import importlib
 import itertools
+import re
 import struct
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -87,6 +88,48 @@ def _export_field(field: types.NestedField) -> object:
 
 def export_schema(fields: Iterable[types.NestedField]) -> object:
     return _native.schema_new("+s", "", b"", False, tuple(map(_export_field, fields)))
+
+
+# Parquet files have types that Iceberg lacks. Each is given as the nearest that holds its values.
+_PLAIN_TYPES: dict[str, types.IcebergType] = {
+    **{layout: kind() for kind, layout in _FORMATS.items() if layout.isalpha() or "ts" in layout},
+    **dict.fromkeys("csCS", types.IntegerType()),
+    "I": types.LongType(),
+    "L": types.DecimalType(20, 0),
+    "e": types.FloatType(),
+    "u": types.StringType(),
+    "z": types.BinaryType(),
+    "ttn": types.TimeType(),
+}
+
+
+def import_fields(layouts: list[_native.Layout], ids: Iterator[int]) -> list[types.NestedField]:
+    numbers = [next(ids) for _ in layouts]
+    return [
+        types.NestedField(number, name, _import_type(layout, children, ids), required)
+        for number, (name, layout, required, children) in zip(numbers, layouts, strict=True)
+    ]
+
+
+def _import_type(
+    layout: str, children: list[_native.Layout], ids: Iterator[int]
+) -> types.IcebergType:
+    match re.split("[:,]", layout):
+        case ["+s"]:
+            return types.StructType(*import_fields(children, ids))
+        case ["+l" | "+L"]:
+            (element,) = import_fields(children, ids)
+            return types.ListType(element.field_id, element.field_type, element.required)
+        case ["+m"]:
+            key, value = import_fields(children[0][-1], ids)
+            return types.MapType(
+                key.field_id, key.field_type, value.field_id, value.field_type, value.required
+            )
+        case ["d", precision, scale, *_]:
+            return types.DecimalType(int(precision), int(scale))
+        case ["w", length]:
+            return types.FixedType(int(length))
+    return _PLAIN_TYPES[layout]
 
 
 def schema_capsule(schema: ArrowSchema) -> object:

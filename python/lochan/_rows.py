@@ -118,7 +118,7 @@ class Result(Rows):
 
     @property
     def column_names(self) -> list[str]:
-        return _native.batches_names(self._batches)
+        return [name for name, *_ in _native.batches_schema(self._batches)[-1]]
 
     def __len__(self) -> int:
         return self._count

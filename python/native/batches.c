@@ -105,16 +105,10 @@ FUNCTION(batches_read) {
     return native_finish(&call, Py_BuildValue("NL", capsule, rows));
 }
 
-FUNCTION(batches_names) {
+FUNCTION(batches_schema) {
     collection *held;
     PARSE("O&", as_collection, &held);
-    PyObject *names = PyList_New((Py_ssize_t)held->schema.n_children);
-    for (Py_ssize_t i = 0; names && i < held->schema.n_children; i++) {
-        PyObject *name = native_decode(held->schema.children[i]->name);
-        if (!name || PyList_SetItem(names, i, name) < 0)
-            Py_CLEAR(names);
-    }
-    return names;
+    return native_schema_describe(&held->schema);
 }
 
 static void release_loan(struct ArrowArray *array) {
@@ -212,4 +206,4 @@ FUNCTION(stream_print) {
 }
 
 PyMethodDef native_batch_functions[] = {
-    ENTRY(batches_read), ENTRY(batches_names), ENTRY(batches_stream), ENTRY(stream_print), {0}};
+    ENTRY(batches_read), ENTRY(batches_schema), ENTRY(batches_stream), ENTRY(stream_print), {0}};

@@ -78,6 +78,7 @@ PyObject *native_close(PyObject *capsule);
 
 /* schema.c. False means that memory ran out, and `out` is left released. */
 bool native_schema_copy(const struct ArrowSchema *schema, struct ArrowSchema *out);
+PyObject *native_schema_describe(const struct ArrowSchema *schema); /* see Layout in _native.pyi */
 
 extern PyMethodDef native_batch_functions[], native_catalog_functions[], native_schema_functions[],
     native_table_functions[], native_transaction_functions[];

@@ -58,6 +58,19 @@ bool native_schema_copy(const struct ArrowSchema *schema, struct ArrowSchema *ou
     return copied;
 }
 
+PyObject *native_schema_describe(const struct ArrowSchema *schema) {
+    PyObject *children = PyList_New((Py_ssize_t)schema->n_children);
+    for (Py_ssize_t i = 0; children && i < schema->n_children; i++) {
+        PyObject *child = native_schema_describe(schema->children[i]);
+        if (!child || PyList_SetItem(children, i, child) < 0)
+            Py_CLEAR(children);
+    }
+    if (!children)
+        return NULL;
+    return Py_BuildValue("NsNN", native_decode(schema->name), schema->format,
+                         PyBool_FromLong(!(schema->flags & ARROW_FLAG_NULLABLE)), children);
+}
+
 /* schema_new(format, name, metadata, nullable, children), which copies the children. */
 FUNCTION(schema_new) {
     struct ArrowSchema node = {0}, schema, *child;

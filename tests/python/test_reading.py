@@ -146,6 +146,18 @@ def test_parquet_files_open_as_a_table(tmp_path):
     assert len(files.scan().plan_files()) == 1
     assert "Wick" in files._repr_html_()
 
+    kinds = {
+        "int": pa.uint8(),
+        "decimal(20, 0)": pa.uint64(),
+        "date": pa.date32(),
+        "timestamptz_ns": pa.timestamp("ns", "UTC"),
+        "list<fixed[2]>": pa.list_(pa.binary(2)),
+        "map<string, decimal(5, 2)>": pa.map_(pa.string(), pa.decimal128(5, 2)),
+    }
+    pq.write_table(pa.schema(kinds).empty_table(), tmp_path / "b.parquet")
+    found = lochan.open(tmp_path / "b.parquet").schema().fields
+    assert [str(field.field_type) for field in found] == list(kinds)
+
 
 def test_polars_reads_only_the_files_it_needs(table, tmp_path):
     (wick,) = (path for path in data_files(tmp_path) if "Wick" in str(path))

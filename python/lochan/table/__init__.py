@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import TYPE_CHECKING, Any
 
 from lochan import _filters, _html, _native, _options, _rows
-from lochan._arrow import Data, need
+from lochan._arrow import Data, import_fields, need
 from lochan._filters import ALWAYS_TRUE, Filter
 from lochan._options import Path, Properties
 from lochan._rows import Result, Rows
@@ -61,8 +62,14 @@ class Table:
         known = self._known
         if known is None or known[0] != self.metadata_location:
             fixed = self._fixed()  # since another thread may commit between the two questions
-            known = self._known = (fixed.metadata_location, Metadata(fixed._describe("metadata")))
+            known = self._known = (fixed.metadata_location, fixed._read_metadata())
         return known[1]
+
+    def _read_metadata(self) -> Metadata:
+        if text := self._describe("metadata"):
+            return Metadata(text)
+        layout = _native.batches_schema(self.scan(limit=0)._read()._batches)
+        return Metadata.of_files(Schema(*import_fields(layout[-1], itertools.count(1))))
 
     def _fixed(self) -> Table:
         """The same version, out of reach of this object's commits."""
@@ -140,6 +147,7 @@ class Table:
     def refresh(self) -> Table:
         """Moves to the newest version."""
         _native.table_refresh(self._handle)
+        self._known = None
         return self
 
     def scan(

@@ -95,12 +95,17 @@ def _snapshot(node: Any) -> Snapshot:
 class Metadata:
     """Each part is read when it is first asked for. Version 1 may lack the lists."""
 
-    def __init__(self, text: str | None) -> None:
-        if text is None:
-            raise NotImplementedError("this table has no metadata: it can only be scanned")
+    def __init__(self, text: str) -> None:
         self._json = json.loads(text)
         self.format_version: int = self._json["format-version"]
         self.properties: dict[str, str] = self._json.get("properties") or {}
+
+    @classmethod
+    def of_files(cls, schema: Schema) -> Metadata:
+        """For plain Parquet files, which have columns and nothing else."""
+        metadata = cls('{"format-version": 0}')
+        metadata.schemas = {0: schema}
+        return metadata
 
     @cached_property
     def schemas(self) -> dict[int, Schema]:
