@@ -1,0 +1,120 @@
+"""One Spark session, sharing a SQLite catalog and a hadoop catalog with the command."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from pyspark.sql import SparkSession
+
+JARS = Path(__file__).resolve().parents[2] / "build" / "jars"
+ARTIFACTS = [
+    "org.apache.iceberg:iceberg-spark-runtime-4.0_2.13:1.12.0",
+    "org.xerial:sqlite-jdbc:3.54.1.0",
+]
+
+
+def fetch_jar(artifact):
+    _, name, version = artifact.split(":")
+    jar = JARS / f"{name}-{version}.jar"
+    if not jar.exists():
+        JARS.mkdir(parents=True, exist_ok=True)
+        options = [f"-Dartifact={artifact}", f"-DoutputDirectory={JARS}"]
+        subprocess.run(["mvn", "-q", "-B", "dependency:copy", *options], cwd=JARS, check=True)
+    return str(jar)
+
+
+@pytest.fixture(scope="session")
+def lake(tmp_path_factory):
+    """Holds a warehouse for each catalog, under the catalog's name."""
+    folder = tmp_path_factory.mktemp("lake")
+    for name in ("sqlite", "hadoop"):
+        (folder / name).mkdir()
+    return folder
+
+
+@pytest.fixture(scope="session")
+def spark(lake):
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+    settings = {
+        "master": "local[2]",
+        "driver.host": "127.0.0.1",
+        "driver.bindAddress": "127.0.0.1",
+        "driver.extraClassPath": os.pathsep.join(map(fetch_jar, ARTIFACTS)),
+        # Tiny tables are done before the optimising compiler would pay off.
+        "driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
+        "local.dir": lake / "spark",
+        "ui.enabled": False,
+        "ui.showConsoleProgress": False,
+        "sql.adaptive.enabled": False,
+        "sql.shuffle.partitions": 1,
+        "sql.session.timeZone": "UTC",
+        "sql.warehouse.dir": lake / "spark",
+        "sql.extensions": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+        "sql.catalog.hadoop.type": "hadoop",
+        "sql.catalog.sqlite.type": "jdbc",
+        "sql.catalog.sqlite.uri": f"jdbc:sqlite:{lake}/sqlite/catalog.db",
+    }
+    for name in ("sqlite", "hadoop"):
+        settings[f"sql.catalog.{name}"] = "org.apache.iceberg.spark.SparkCatalog"
+        settings[f"sql.catalog.{name}.warehouse"] = lake / name
+        settings[f"sql.catalog.{name}.cache-enabled"] = False
+    builder = SparkSession.builder
+    for key, value in settings.items():
+        builder = builder.config(f"spark.{key}", str(value))
+    session = builder.getOrCreate()
+    session.sparkContext.setLogLevel("ERROR")
+    yield session
+    session.stop()
+
+
+def sorted_rows(table):
+    """Rows as text, so that NaN equals itself and -0.0 differs from 0.0."""
+    return sorted(str(row) for row in table.to_pylist())
+
+
+class SparkEngine:
+    name = "spark"
+
+    def __init__(self, session):
+        self.session = session
+
+    def run(self, *statements):
+        for statement in statements:
+            self.session.sql(statement)
+
+    def arrow(self, query):
+        return self.session.sql(query).toArrow()
+
+    def rows(self, query):
+        return sorted_rows(self.arrow(query))
+
+
+class LochanEngine:
+    name = "lochan"
+
+    def __init__(self, command):
+        self.command = command
+
+    def run(self, *statements):
+        self.command.sql(";".join(statements))
+
+    def rows(self, query):
+        return sorted_rows(self.command.arrow(query))
+
+
+@pytest.fixture
+def catalog():
+    """Tests that care parametrise this."""
+    return "sqlite"
+
+
+@pytest.fixture
+def engines(spark, lake, lochan, catalog):
+    """Lochan and Spark, both in the namespace `db` of one catalog."""
+    options = ["--catalog", catalog, *(["--set", "type=hadoop"] if catalog == "hadoop" else [])]
+    ours = LochanEngine(type(lochan)(lake / catalog, *options))
+    ours.run("CREATE NAMESPACE IF NOT EXISTS db")
+    spark.sql(f"USE {catalog}.db")
+    return ours, SparkEngine(spark)
