@@ -167,6 +167,8 @@ static lochan_status write_retyped(lch_transaction *txn, lch_arena *arena,
 
     lch_change edit = {.operation = LCH_ALTER, .schema = retyping->schema, .has_read = true};
     LCH_TRY(follow_layout(txn, retyping, &edit, err));
+    LCH_TRY(
+        lch_move_former_names(txn, &edit.set_properties, retyping->old_id, retyping->new_id, err));
     LCH_TRY(lch_transaction_apply(txn, &edit, err));
     if (!plan->count)
         return LOCHAN_OK;

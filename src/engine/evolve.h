@@ -40,3 +40,7 @@ lochan_status lch_check_required(lch_transaction *txn, const lch_field *schema, 
 /* Adds a field's old name to the LCH_FORMER_NAMES of `properties`, which starts as the table's. */
 lochan_status lch_note_former_name(lch_transaction *txn, lch_options *properties,
                                    const lch_field *field, lochan_error *err);
+
+/* Hands the former names of one field to the field that takes its place. */
+lochan_status lch_move_former_names(lch_transaction *txn, lch_options *properties, int32_t from_id,
+                                    int32_t to_id, lochan_error *err);

@@ -61,3 +61,22 @@ const lch_field *lch_formerly_named(const lch_table *table, const lch_field *par
     }
     return found;
 }
+
+lochan_status lch_move_former_names(lch_transaction *txn, lch_options *properties, int32_t from_id,
+                                    int32_t to_id, lochan_error *err) {
+    const char *at = lch_options_get(&txn->table->properties, LCH_FORMER_NAMES, NULL);
+    if (!at)
+        return LOCHAN_OK;
+    lch_buffer text = {0};
+    while (*at) {
+        char *rest;
+        long id = strtol(at, &rest, 10);
+        lch_buffer_printf(&text, "%ld", id == lch_id_to_stored(from_id) ? (long)to_id : id);
+        at = rest;
+        take_name(&at, "");
+        lch_buffer_add(&text, rest, (size_t)(at - rest));
+    }
+    const char *names = lch_buffer_finish(&text, &txn->arena);
+    LCH_NEED(names);
+    return lch_options_set(properties, &txn->arena, LCH_FORMER_NAMES, names, err);
+}

@@ -1,0 +1,35 @@
+"""The kinds of table that the behaviour tests run on. A new format adds its own here."""
+
+from dataclasses import dataclass, field
+
+import pytest
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    format: str
+    properties: dict = field(default_factory=dict)
+    evolves_partitioning: bool = True
+    evolves_columns: bool = True
+
+    def using(self, partitioning=""):
+        """What follows the columns in CREATE TABLE."""
+        text = f"USING {self.format}"
+        if partitioning:
+            text += f" PARTITIONED BY ({partitioning})"
+        if self.properties:
+            pairs = ", ".join(f"'{key}' = '{value}'" for key, value in self.properties.items())
+            text += f" TBLPROPERTIES ({pairs})"
+        return text
+
+
+MERGE_ON_READ = {f"write.{verb}.mode": "merge-on-read" for verb in ("delete", "update", "merge")}
+
+COPYING = Kind("iceberg", "iceberg")
+OVERLAYING = Kind("iceberg-merge-on-read", "iceberg", MERGE_ON_READ)
+KINDS = [COPYING, OVERLAYING, Kind("iceberg-v1", "iceberg", {"format-version": "1"})]
+FORMATS = {kind.format for kind in KINDS}
+
+each_kind = pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.name)
+each_mode = pytest.mark.parametrize("kind", [COPYING, OVERLAYING], ids=lambda kind: kind.name)
