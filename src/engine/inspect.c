@@ -1,20 +1,10 @@
 #include "engine/inspect.h"
 
 #include "base/map.h"
-#include "column/builder.h"
+#include "column/built.h"
 
 #include <ctype.h>
 #include <stdlib.h>
-
-/* Hands the builder's rows to a new source. */
-static lochan_status finish_source(lch_arena *arena, lch_builder *builder, const lch_field *schema,
-                                   lch_source **out, lochan_error *err) {
-    lch_vector *batch;
-    LCH_TRY(lch_builder_finish(builder, &batch, err));
-    lochan_status status = lch_source_of(arena, schema, &batch, batch->length > 0, out, err);
-    lch_vector_release(batch);
-    return status;
-}
 
 lochan_status lch_text_rows_add(lch_arena *arena, lch_text_rows *rows, const char *const *cells,
                                 size_t width, lochan_error *err) {
@@ -41,7 +31,7 @@ lochan_status lch_text_rows_source(lch_arena *arena, const lch_text_rows *rows,
             lch_builder_string(&builder.children[i], rows->cells[start + i]);
         lch_builder_end_row(&builder);
     }
-    status = finish_source(arena, &builder, schema, out, err);
+    status = lch_built_source(arena, &builder, schema, out, err);
 done:
     lch_builder_free(&builder);
     return status;
@@ -117,7 +107,7 @@ lochan_status lch_describe_history(lch_arena *arena, const lch_table *table, lch
     LCH_CHECK(lch_builder_init(&builder, schema, err));
     for (size_t i = table->version_count; i-- > 0;)
         LCH_CHECK(add_version(arena, table, &table->versions[i], &builder, err));
-    status = finish_source(arena, &builder, schema, out, err);
+    status = lch_built_source(arena, &builder, schema, out, err);
 done:
     lch_builder_free(&builder);
     return status;
