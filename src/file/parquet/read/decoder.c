@@ -3,7 +3,6 @@
 #include "base/cpu.h"
 
 #define STEP 512      /* values that are decoded at a time on the stack */
-#define WIDE_COPY 32  /* a short string is copied as one block of this size, or two */
 #define LENGTH_SIZE 4 /* before a plain byte array */
 
 static lochan_status expect(bool sound, lochan_error *err) {
@@ -89,6 +88,9 @@ lochan_status lch_decoder_codes(lch_page_decoder *decoder, size_t count, size_t 
     return expect(lch_hybrid_read_words(&decoder->hybrid, out, count, dictionary_length), err);
 }
 
+/* A short string is copied as two of these, which the padding allows, whatever its length. */
+typedef char wide_block __attribute__((vector_size(LCH_PADDING / 2), aligned(1), may_alias));
+
 /* Copies plain byte arrays while they lie within `*input`, and lowers `*count` to those it did. */
 LCH_INLINE void copy_plain(lch_span *input, size_t *count, int32_t *ends, lch_buffer *bytes) {
     const char *from = input->data;
@@ -99,11 +101,11 @@ LCH_INLINE void copy_plain(lch_span *input, size_t *count, int32_t *ends, lch_bu
         if (LENGTH_SIZE + length > left)
             break;
         from += LENGTH_SIZE;
-        memcpy(base + size, from, WIDE_COPY);
-        if (length > 2 * WIDE_COPY)
-            memcpy(base + size, from, length);
-        else if (length > WIDE_COPY)
-            memcpy(base + size + WIDE_COPY, from + WIDE_COPY, WIDE_COPY);
+        wide_block *to = (wide_block *)(base + size);
+        to[0] = ((const wide_block *)from)[0];
+        to[1] = ((const wide_block *)from)[1];
+        if (length > 2 * sizeof *to)
+            memcpy(to, from, length);
         from += length;
         left -= LENGTH_SIZE + length;
         size += length;
