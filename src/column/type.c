@@ -50,6 +50,14 @@ lch_value_class lch_class_of(lch_type type) {
     return kinds[type.kind].class;
 }
 
+bool lch_values_interchange(lch_type a, lch_type b) {
+    if (lch_is_nested(a) || lch_class_of(a) != lch_class_of(b))
+        return false;
+    if (lch_class_of(a) != LCH_AS_INTEGER)
+        return a.scale == b.scale;
+    return (a.kind == b.kind && a.nanos == b.nanos) || (lch_is_integer(a) && lch_is_integer(b));
+}
+
 lch_type_text lch_type_name(lch_type type) {
     lch_type_text name;
     if (type.kind == LCH_DECIMAL)

@@ -104,6 +104,9 @@ typedef struct {
 #define LCH_WIDE(value) ((lch_value){.wide = (value), .present = true})
 #define LCH_BYTES(span) ((lch_value){.bytes = (span), .present = true})
 
+/* Whether an lch_value of one type means the same in the other, as when a column is widened. */
+bool lch_values_interchange(lch_type a, lch_type b);
+
 /* SQL's order, NULL first: NaN equals itself and is highest, and -0.0 equals 0.0. */
 int lch_value_compare(lch_type type, const lch_value *a, const lch_value *b);
 

@@ -154,6 +154,33 @@ lch_vector *lch_batch_of(lch_vector *const *columns, size_t count, size_t length
     return batch;
 }
 
+lch_vector *lch_batch_pick(const lch_vector *batch, const size_t *columns, size_t count) {
+    lch_vector *picked = lch_vector_new(batch->type, batch->length, count);
+    for (size_t i = 0; picked && i < count; i++)
+        picked->children[i] = lch_vector_retain(batch->children[columns[i]]);
+    return picked;
+}
+
+lch_vector *lch_batch_unread(size_t count, size_t length) {
+    lch_vector *column = lch_vector_new(LCH_TYPE(LCH_NULL), length, 0);
+    lch_vector *batch = column ? lch_vector_new(LCH_TYPE(LCH_STRUCT), length, count) : NULL;
+    for (size_t i = 0; batch && i < count; i++)
+        batch->children[i] = lch_vector_retain(column);
+    lch_vector_release(column);
+    return batch;
+}
+
+lch_vector *lch_vector_shell(const lch_vector *vector, size_t child_count) {
+    lch_vector *shell = lch_vector_new(vector->type, vector->length, child_count);
+    if (shell && (vector->validity || lch_has_offsets(vector->type))) {
+        lch_vector_borrow(shell, vector);
+        shell->null_count = vector->null_count;
+        shell->validity = vector->validity;
+        shell->values = vector->values;
+    }
+    return shell;
+}
+
 static size_t range_size(const lch_vector *vector, size_t start, size_t length) {
     size_t size = vector->validity || vector->type.kind == LCH_BOOL ? length / 8 : 0;
     if (vector->dictionary) {

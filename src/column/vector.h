@@ -72,6 +72,10 @@ lch_vector *lch_vector_nulls(const lch_field *field, size_t length);
 /* One value repeated, as a dictionary of one entry. */
 lch_vector *lch_vector_constant(lch_type type, const lch_value *value, size_t length);
 lch_vector *lch_batch_of(lch_vector *const *columns, size_t count, size_t length);
+lch_vector *lch_batch_pick(const lch_vector *batch, const size_t *columns, size_t count);
+lch_vector *lch_batch_unread(size_t count, size_t length); /* every column is of kind NULL */
+/* A nested vector's NULLs and offsets, for the caller to put other children under. */
+lch_vector *lch_vector_shell(const lch_vector *vector, size_t child_count);
 
 /* The bytes that the rows take as they are encoded, for memory budgets. */
 size_t lch_vector_size(const lch_vector *vector);

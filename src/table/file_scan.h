@@ -19,6 +19,7 @@ typedef struct {
     const lch_filter *filter;    /* bound to `schema`, or NULL; the slice's residual is applied */
     bool with_positions;         /* adds a last INT64 column: the row's number in the file */
     lch_scan_counters *counters; /* may be NULL */
+    const lch_pruner *pruner;    /* the filter's lch_column_pruner, to share among files, or NULL */
 } lch_file_request;
 
 /* An open file, which threads may share. The request and the slice outlive it. */

@@ -17,7 +17,7 @@ typedef struct {
 
     lch_slice **slices; /* oldest first, where the format knows */
     size_t count;
-    lch_spec_tally *tallies; /* one per spec of the table */
+    lch_spec_tally *tallies; /* one per spec of the table, counted only with `tally_all` */
 
     const lch_pruner **partition_pruners, **file_pruners;
 } lch_plan;
@@ -32,6 +32,12 @@ typedef struct {
 } lch_plan_request;
 lochan_status lch_table_plan(lch_context *ctx, lch_arena *arena, const lch_table *table,
                              const lch_plan_request *request, lch_plan **out, lochan_error *err);
+
+size_t lch_plan_spec_index(const lch_plan *plan, const lch_spec *spec); /* in the table's specs */
+
+/* A pruner that judges by the bounds of each of filter->columns. */
+lochan_status lch_column_pruner(lch_arena *arena, const lch_filter *filter, const lch_pruner **out,
+                                lochan_error *err);
 
 /* For formats. Threads may call the first two at once. */
 

@@ -1,0 +1,82 @@
+#include "engine/explain.h"
+
+#include "column/builder.h"
+
+#define COUNT(name)                                                                                \
+    {                                                                                              \
+        name, {                                                                                    \
+            LCH_INT64                                                                              \
+        }                                                                                          \
+    }
+
+static const lch_field columns[] = {
+    {"spec_id", {LCH_INT32}},
+    {"spec", {LCH_STRING}},
+    COUNT("files_total"),
+    COUNT("files_after_partition"),
+    COUNT("files_read"),
+    COUNT("bytes_total"),
+    COUNT("bytes_read"),
+    {"note", {LCH_STRING}},
+    /* From here on, for ANALYZE alone. */
+    COUNT("row_groups_total"),
+    COUNT("row_groups_read"),
+    COUNT("pages_read"),
+    COUNT("rows_read"),
+    COUNT("rows_matched"),
+    {"time_ms", {LCH_DOUBLE}},
+};
+
+static const lch_field planned = {
+    "", {LCH_STRUCT}, .children = (lch_field *)columns, .child_count = 8};
+static const lch_field analysed = {
+    "", {LCH_STRUCT}, .children = (lch_field *)columns, .child_count = LCH_COUNT(columns)};
+
+static lochan_status add_row(lch_builder *rows, const lch_plan *plan, const lch_analysis *analysis,
+                             size_t index, lochan_error *err) {
+    static const lch_scan_counters none;
+    const lch_spec *spec = &plan->table->specs[index];
+    const lch_spec_tally *tally = &plan->tallies[index];
+    const lch_scan_counters *counters = analysis ? &analysis->counters[index] : &none;
+    lch_buffer text = {0};
+    lch_spec_format(&text, plan->schema, spec);
+    lch_value values[LCH_COUNT(columns)] = {
+        LCH_INTEGER(spec->id),
+        LCH_BYTES(text.size ? lch_buffer_span(&text) : lch_span_of("unpartitioned")),
+        LCH_INTEGER(tally->files),
+        LCH_INTEGER(tally->files_after_partition),
+        LCH_INTEGER(tally->files_read),
+        LCH_INTEGER(tally->bytes),
+        LCH_INTEGER(tally->bytes_read),
+        {.present = false},
+        LCH_INTEGER(counters->groups),
+        LCH_INTEGER(counters->groups_read),
+        LCH_INTEGER(counters->pages_read),
+        LCH_INTEGER(counters->rows_read),
+        LCH_INTEGER(counters->rows_kept),
+        LCH_REAL(analysis ? (double)analysis->elapsed_us / 1000 : 0),
+    };
+    for (size_t i = 0; i < rows->child_count; i++)
+        lch_builder_value(&rows->children[i], values[i]);
+    lch_builder_end_row(rows);
+    lochan_status status = lch_buffer_status(&text, err);
+    lch_buffer_free(&text);
+    return status;
+}
+
+lochan_status lch_explain(lch_arena *arena, const lch_plan *plan, const lch_analysis *analysis,
+                          lch_source **out, lochan_error *err) {
+    const lch_field *schema = analysis ? &analysed : &planned;
+    lch_builder rows;
+    lch_vector *batch = NULL;
+    lochan_status status;
+    LCH_CHECK(lch_builder_init(&rows, schema, err));
+    for (size_t i = 0; i < plan->table->spec_count; i++)
+        LCH_CHECK(add_row(&rows, plan, analysis, i, err));
+    LCH_CHECK(lch_builder_finish(&rows, &batch, err));
+    status = lch_source_of(arena, schema, &batch, 1, out, err);
+done:
+    lch_vector_release(batch);
+    lch_builder_free(&rows);
+    return status;
+}

@@ -1,0 +1,222 @@
+#include "engine/scan.h"
+
+#include "engine/overlays.h"
+
+#include <pthread.h>
+
+/* A file is split into shares of about this many rows, each of whole row groups. */
+#define SHARE_ROWS 400000
+#define MOST_SHARES 4096
+
+typedef struct open_slice open_slice;
+
+typedef struct {
+    lch_source source;
+    lch_context *ctx;
+    const lch_plan *plan;
+    lch_scan_request request;
+    const lch_pruner *pruner;
+    lch_key_sets key_sets;
+    bool reads_columns;
+    size_t next_slice, next_share;
+    open_slice *current;
+} table_scan;
+
+/* What the shares of one slice have in common. The first to be read opens it. */
+struct open_slice {
+    table_scan *scan;
+    const lch_slice *slice;
+    size_t index, shares;
+    atomic_size_t references;
+    pthread_mutex_t lock;
+    bool tried;
+    lochan_error error;
+    lch_overlays overlays;
+    lch_file_request request;
+    lch_file_scan *file;
+};
+
+static void release_slice(open_slice *shared) {
+    if (!shared || --shared->references)
+        return;
+    lch_file_scan_close(shared->file);
+    lch_overlays_free(&shared->overlays);
+    pthread_mutex_destroy(&shared->lock);
+    lch_free(shared);
+}
+
+static lochan_status open_file(open_slice *shared, lochan_error *err) {
+    const table_scan *scan = shared->scan;
+    const lch_plan *plan = scan->plan;
+    lch_overlays *overlays = &shared->overlays;
+    LCH_TRY(lch_overlays_load(scan->ctx, plan, &scan->key_sets, shared->slice, overlays, err));
+    bool *wanted;
+    LCH_NEW(&overlays->arena, wanted, overlays->schema.child_count);
+    for (size_t i = 0; i < overlays->schema.child_count; i++)
+        wanted[i] =
+            i >= plan->schema->child_count || !scan->request.wanted || scan->request.wanted[i];
+    shared->request = (lch_file_request){
+        .table = plan->table,
+        .schema = &overlays->schema,
+        .wanted = wanted,
+        .filter = scan->request.unfiltered ? NULL : plan->filter,
+        .pruner = scan->pruner,
+        .with_positions = scan->request.with_origin,
+    };
+    if (scan->request.counters)
+        shared->request.counters =
+            &scan->request.counters[lch_plan_spec_index(plan, shared->slice->spec)];
+    return lch_file_scan_open(scan->ctx, &shared->request, shared->slice, &shared->file, err);
+}
+
+typedef struct {
+    lch_stream stream;
+    open_slice *shared;
+    size_t share;
+    lch_stream *rows;
+} slice_part;
+
+static lochan_status start_part(slice_part *part, lochan_error *err) {
+    open_slice *shared = part->shared;
+    pthread_mutex_lock(&shared->lock);
+    if (!shared->tried)
+        shared->error.status = open_file(shared, &shared->error);
+    shared->tried = true;
+    pthread_mutex_unlock(&shared->lock);
+    if (shared->error.status != LOCHAN_OK)
+        return (*err = shared->error).status;
+    const lch_buffer *deleted = &shared->overlays.positions;
+    return lch_file_scan_read(shared->file, part->share, shared->shares,
+                              (const int64_t *)deleted->data, deleted->size / sizeof(int64_t),
+                              &part->rows, err);
+}
+
+/* Drops the key columns that were read for overlays, and adds the rows' origin. */
+static lochan_status reshape(const open_slice *shared, const lch_vector *batch, lch_vector **out,
+                             lochan_error *err) {
+    const table_scan *scan = shared->scan;
+    size_t width = scan->plan->schema->child_count;
+    lch_vector *result;
+    LCH_NEED(result = lch_vector_new(batch->type, batch->length, scan->source.schema->child_count));
+    for (size_t i = 0; i < width; i++)
+        result->children[i] = lch_vector_retain(batch->children[i]);
+    if (!scan->request.with_origin)
+        return lch_vector_yield(LOCHAN_OK, result, out);
+    lch_value index = LCH_INTEGER((int64_t)shared->index);
+    result->children[width] = lch_vector_retain(batch->children[batch->child_count - 1]);
+    result->children[width + 1] = lch_vector_constant(LCH_TYPE(LCH_INT32), &index, batch->length);
+    return lch_vector_yield(LCH_GOT(result->children[width + 1]), result, out);
+}
+
+static lochan_status next_live_rows(slice_part *part, lch_vector **out, lochan_error *err) {
+    const lch_overlays *overlays = &part->shared->overlays;
+    for (;;) {
+        LCH_TRY(part->rows->next(part->rows, out, err));
+        lch_vector *batch = *out;
+        if (!batch || !overlays->use_count)
+            return LOCHAN_OK;
+        lochan_status status = lch_overlays_filter(overlays, batch, out, err);
+        lch_vector_release(batch);
+        if (status != LOCHAN_OK || (*out)->length)
+            return status;
+        lch_vector_release(*out);
+    }
+}
+
+static lochan_status next_batch(lch_stream *stream, lch_vector **out, lochan_error *err) {
+    slice_part *part = (slice_part *)stream;
+    lch_vector *batch;
+    *out = NULL;
+    if (!part->rows)
+        LCH_TRY(start_part(part, err));
+    LCH_TRY(next_live_rows(part, &batch, err));
+    lochan_status status = batch ? reshape(part->shared, batch, out, err) : LOCHAN_OK;
+    lch_vector_release(batch);
+    return status;
+}
+
+static void close_part(lch_stream *stream) {
+    slice_part *part = (slice_part *)stream;
+    lch_stream_close(part->rows);
+    release_slice(part->shared);
+    lch_free(part);
+}
+
+/* Metadata is enough to count rows. */
+static lochan_status rows_without_columns(const table_scan *scan, const lch_slice *slice,
+                                          lch_stream **out, lochan_error *err) {
+    lch_vector *batch;
+    LCH_NEED(batch = lch_batch_unread(scan->source.schema->child_count, (size_t)slice->rows));
+    *out = lch_stream_of(batch);
+    lch_vector_release(batch);
+    return LCH_GOT(*out);
+}
+
+static lochan_status next_part(lch_source *source, lch_stream **out, lochan_error *err) {
+    table_scan *scan = (table_scan *)source;
+    *out = NULL;
+    if (!scan->current) {
+        if (scan->next_slice == scan->request.slice_count)
+            return LOCHAN_OK;
+        size_t index = scan->next_slice++;
+        const lch_slice *slice = scan->request.slices[index];
+        bool filtered = slice->residual && !scan->request.unfiltered;
+        if (!scan->reads_columns && !filtered && !slice->overlay_count && slice->rows >= 0)
+            return rows_without_columns(scan, slice, out, err);
+        size_t shares = (size_t)LCH_MIN(LCH_MAX(slice->rows, 0) / SHARE_ROWS + 1, MOST_SHARES);
+        LCH_NEED(scan->current = lch_alloc(sizeof *scan->current));
+        *scan->current = (open_slice){scan, slice, index, shares, 1, PTHREAD_MUTEX_INITIALIZER};
+        scan->next_share = 0;
+    }
+    slice_part *part;
+    LCH_NEED(part = lch_alloc(sizeof *part));
+    *part = (slice_part){{next_batch, close_part}, scan->current, scan->next_share++};
+    if (scan->next_share < scan->current->shares)
+        scan->current->references++;
+    else
+        scan->current = NULL;
+    *out = &part->stream;
+    return LOCHAN_OK;
+}
+
+static void free_scan(void *scan) {
+    release_slice(((table_scan *)scan)->current);
+}
+
+static lochan_status schema_with_origin(lch_arena *arena, const lch_field *schema,
+                                        const lch_field **out, lochan_error *err) {
+    lch_field *wider;
+    size_t width = schema->child_count;
+    LCH_NEED(wider = lch_arena_copy(arena, schema, sizeof *schema));
+    LCH_NEW(arena, wider->children, width + 2);
+    memcpy(wider->children, schema->children, width * sizeof *schema);
+    wider->children[width] = (lch_field){"_pos", LCH_TYPE(LCH_INT64), .required = true};
+    wider->children[width + 1] = (lch_field){"_slice", LCH_TYPE(LCH_INT32), .required = true};
+    wider->child_count = width + 2;
+    *out = wider;
+    return LOCHAN_OK;
+}
+
+lochan_status lch_scan_open(lch_context *ctx, lch_arena *arena, const lch_plan *plan,
+                            const lch_scan_request *request, lch_source **out, lochan_error *err) {
+    table_scan *scan;
+    size_t width = plan->schema->child_count;
+    LCH_NEW(arena, scan, 1);
+    *scan = (table_scan){{plan->schema, next_part}, ctx, plan, *request};
+    if (!request->slices) {
+        scan->request.slices = plan->slices;
+        scan->request.slice_count = plan->count;
+    }
+    if (request->wanted)
+        LCH_NEED(scan->request.wanted = lch_arena_copy(arena, request->wanted, width));
+    scan->reads_columns = request->with_origin || request->counters || !request->wanted ||
+                          memchr(request->wanted, true, width);
+    if (request->with_origin)
+        LCH_TRY(schema_with_origin(arena, plan->schema, &scan->source.schema, err));
+    LCH_TRY(lch_column_pruner(arena, plan->filter, &scan->pruner, err));
+    LCH_TRY(lch_key_sets_init(arena, scan->request.slices, scan->request.slice_count,
+                              &scan->key_sets, err));
+    LCH_NEED(lch_arena_defer(arena, free_scan, scan));
+    *out = &scan->source;
+    return LOCHAN_OK;
+}

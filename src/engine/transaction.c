@@ -1,0 +1,181 @@
+#include "engine/transaction.h"
+
+#include "base/system.h"
+#include "engine/conflict.h"
+
+#define FIRST_BACKOFF_US 2000
+#define LONGEST_BACKOFF_US 250000
+
+typedef struct lch_step {
+    lch_change change;
+    const lch_table *before; /* what it was worked out from */
+} step;
+
+static lochan_status need_writable(const lch_table *table, lochan_error *err) {
+    if (table->can.read_only)
+        return lch_fail(err, LOCHAN_UNSUPPORTED, "%s is read-only: %s", table->label,
+                        table->can.read_only);
+    return LOCHAN_OK;
+}
+
+lochan_status lch_transaction_begin(lch_context *ctx, const lch_table *table, lch_transaction **out,
+                                    lochan_error *err) {
+    LCH_TRY(need_writable(table, err));
+    lch_transaction *txn;
+    LCH_NEED(txn = lch_alloc(sizeof *txn));
+    *txn = (lch_transaction){ctx, lch_table_retain(table)};
+    lch_written_init(&txn->written);
+    lochan_status status = lch_table_defer(&txn->arena, txn->table, err);
+    if (status == LOCHAN_OK)
+        *out = txn;
+    else
+        lch_transaction_free(txn);
+    return status;
+}
+
+lochan_status lch_transaction_apply(lch_transaction *txn, const lch_change *change,
+                                    lochan_error *err) {
+    lch_table *staged;
+    LCH_TRY(txn->table->format->stage(txn->ctx, txn->table, change, &txn->written, &staged, err));
+    LCH_TRY(lch_table_defer(&txn->arena, staged, err));
+    LCH_PUSH(&txn->arena, txn->steps, txn->step_count, (step){*change, txn->table});
+    txn->table = staged;
+    return LOCHAN_OK;
+}
+
+void lch_transaction_free(lch_transaction *txn) {
+    if (!txn)
+        return;
+    lch_written_remove(txn->ctx, &txn->written, LCH_FROM_LOST_ATTEMPT);
+    if (!txn->keep_files) {
+        lch_written_remove(txn->ctx, &txn->written, LCH_FOR_ATTEMPT);
+        lch_written_remove(txn->ctx, &txn->written, LCH_FOR_TRANSACTION);
+    }
+    lch_written_free(&txn->written);
+    lch_arena_free(&txn->arena);
+    lch_free(txn);
+}
+
+typedef struct {
+    int64_t started_us, longest_us;
+} backoff;
+
+/* Sleeps for a random time that grows with each loss. Past the table's time limit it leaves the
+ * conflict in `err` standing. */
+static lochan_status back_off(lch_context *ctx, const lch_table *table, backoff *state,
+                              lochan_error *err) {
+    lch_write_policy policy;
+    LCH_TRY(table->format->write_policy(table, &policy, err));
+    int64_t now = lch_steady_clock_us();
+    if (!state->longest_us)
+        *state = (backoff){now, FIRST_BACKOFF_US};
+    if ((now - state->started_us) / 1000 >= policy.commit_timeout_ms)
+        return lch_error_at(err, LOCHAN_CONFLICT,
+                            "gave up after the table's time limit for retries");
+    lch_sleep_us((int64_t)(lch_random() % (uint64_t)state->longest_us));
+    state->longest_us = LCH_MIN(2 * state->longest_us, LONGEST_BACKOFF_US);
+    return lch_context_check(ctx, err);
+}
+
+static lochan_status reload(lch_context *ctx, const lch_table *table, lch_table **out,
+                            lochan_error *err) {
+    return table->format->load(ctx, &table->address, table, out, err);
+}
+
+/* Replaces `*staged` with the transaction's changes on top of the newest version. */
+static lochan_status stage_again(lch_transaction *txn, lch_table **staged, lochan_error *err) {
+    lch_table *table;
+    LCH_TRY(reload(txn->ctx, txn->steps[0].before, &table, err));
+    lch_table_release(*staged);
+    *staged = table;
+    LCH_TRY(need_writable(table, err));
+    for (const step *next = txn->steps; next < txn->steps + txn->step_count; next++) {
+        LCH_TRY(lch_check_conflict(txn->ctx, &next->change, next->before, *staged, err));
+        LCH_TRY(table->format->stage(txn->ctx, *staged, &next->change, &txn->written, &table, err));
+        lch_table_release(*staged);
+        *staged = table;
+    }
+    return LOCHAN_OK;
+}
+
+/* Looks for our own commit. Not finding it proves nothing, since it may still be on its way. */
+static lochan_status settle_unknown(lch_context *ctx, const lch_table *staged, lch_table **out) {
+    lch_table *newest;
+    lochan_error ignored;
+    if (reload(ctx, staged, &newest, &ignored) != LOCHAN_OK)
+        return LOCHAN_COMMIT_UNKNOWN;
+    if (!staged->format->has_landed(staged, newest)) {
+        lch_table_release(newest);
+        return LOCHAN_COMMIT_UNKNOWN;
+    }
+    *out = newest;
+    return LOCHAN_OK;
+}
+
+lochan_status lch_transaction_commit(lch_transaction *txn, lch_table **out, lochan_error *err) {
+    lch_context *ctx = txn->ctx;
+    lch_table *staged = lch_table_retain(txn->table);
+    if (!txn->step_count && staged->metadata_location) {
+        *out = staged;
+        return LOCHAN_OK;
+    }
+    backoff waited = {0};
+    lochan_status status;
+    for (;;) {
+        LCH_CHECK(lch_context_check(ctx, err));
+        status = staged->format->publish(ctx, staged, &txn->written, out, err);
+        if (status != LOCHAN_CONFLICT || !txn->step_count)
+            break;
+        lch_written_lose_attempt(&txn->written);
+        LCH_CHECK(back_off(ctx, staged, &waited, err));
+        LCH_CHECK(stage_again(txn, &staged, err));
+    }
+    txn->keep_files = status == LOCHAN_OK || status == LOCHAN_COMMIT_UNKNOWN;
+    if (status == LOCHAN_COMMIT_UNKNOWN)
+        status = settle_unknown(ctx, staged, out);
+done:
+    lch_table_release(staged);
+    return status;
+}
+
+static lochan_status attempt(lch_context *ctx, const lch_table *table, lch_work *work, void *state,
+                             lch_table **out, lochan_error *err) {
+    lch_transaction *txn;
+    LCH_TRY(lch_transaction_begin(ctx, table, &txn, err));
+    lochan_status status = work(txn, state, err);
+    if (status == LOCHAN_OK)
+        status = lch_transaction_commit(txn, out, err);
+    lch_transaction_free(txn);
+    return status;
+}
+
+lochan_status lch_transact(lch_context *ctx, const lch_table *table, bool rerun, lch_work *work,
+                           void *state, lch_table **out, lochan_error *err) {
+    lch_table *start = lch_table_retain(table), *newest;
+    backoff waited = {0};
+    lochan_status status;
+    while ((status = attempt(ctx, start, work, state, out, err)) == LOCHAN_CONFLICT && rerun) {
+        LCH_CHECK(back_off(ctx, start, &waited, err));
+        LCH_CHECK(reload(ctx, start, &newest, err));
+        lch_table_release(start);
+        start = newest;
+    }
+done:
+    lch_table_release(start);
+    return status;
+}
+
+lochan_status lch_branch_head(const lch_table *table, const char *branch, const lch_version **out,
+                              lochan_error *err) {
+    const lch_ref *ref = branch ? lch_table_ref(table, branch) : NULL;
+    *out = ref ? lch_table_version(table, ref->version_id) : table->current;
+    if (ref && ref->is_tag)
+        return lch_fail(err, LOCHAN_INVALID,
+                        "'%s' is a tag of %s, and only a branch can be written", branch,
+                        table->label);
+    if (branch && !ref && table->current)
+        return lch_fail(err, LOCHAN_INVALID,
+                        "%s has no branch '%s': make it with ALTER TABLE ... CREATE BRANCH",
+                        table->label, branch);
+    return LOCHAN_OK;
+}

@@ -1,0 +1,36 @@
+#include "engine/write.h"
+
+lochan_status lch_change_begin(lch_transaction *txn, lch_operation operation,
+                               const lch_write_options *options, lch_change *out,
+                               lochan_error *err) {
+    *out = (lch_change){operation};
+    if (!options)
+        return LOCHAN_OK;
+    const lch_version *head;
+    LCH_TRY(lch_branch_head(txn->table, options->branch, &head, err));
+    if (options->branch)
+        LCH_NEED(out->branch = lch_arena_string(&txn->arena, options->branch));
+    return lch_options_set_all(&out->summary, &txn->arena, &options->summary, err);
+}
+
+lochan_status lch_change_finish(lch_transaction *txn, const lch_change *change,
+                                lch_write_result *result, lochan_error *err) {
+    LCH_TRY(lch_transaction_apply(txn, change, err));
+    if (!result)
+        return LOCHAN_OK;
+    result->files_added += (int64_t)change->added_count;
+    result->files_removed += (int64_t)change->removed_count;
+    for (size_t i = 0; i < change->added_count; i++)
+        result->bytes_added += change->added[i]->bytes;
+    return LOCHAN_OK;
+}
+
+lochan_status lch_append(lch_transaction *txn, lch_source *rows, const lch_write_options *options,
+                         lch_write_result *result, lochan_error *err) {
+    lch_change change;
+    LCH_TRY(lch_change_begin(txn, LCH_APPEND, options, &change, err));
+    LCH_TRY(lch_write_files(txn, rows, &change, err));
+    for (size_t i = 0; result && i < change.added_count; i++)
+        result->rows_inserted += change.added[i]->rows;
+    return lch_change_finish(txn, &change, result, err);
+}
