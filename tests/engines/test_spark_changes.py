@@ -37,7 +37,8 @@ CHANGES = [
     ("DELETE FROM {t} WHERE id IN (1, 4, 13)", None),
     ("UPDATE {t} SET n = NULL, kind = 'b' WHERE id % 5 = 0", None),
     (
-        f"MERGE INTO {{t}} t USING (SELECT * FROM {values(2, 3, 7, 14, 40)} AS v(id, kind, day, n)) s"
+        "MERGE INTO {t} t"
+        f" USING (SELECT * FROM {values(2, 3, 7, 14, 40)} AS v(id, kind, day, n)) s"
         " ON t.id = s.id WHEN MATCHED AND s.id = 3 THEN DELETE"
         " WHEN MATCHED THEN UPDATE SET n = t.n + s.n WHEN NOT MATCHED THEN INSERT *"
         " WHEN NOT MATCHED BY SOURCE AND t.id = 22 THEN DELETE",

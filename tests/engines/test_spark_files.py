@@ -5,7 +5,8 @@ import pytest
 ROWS = """
     SELECT CAST(id AS INT) AS id, id % 2 = 0 AS flag, nullif(id * 1000000007, 0) AS big,
         CAST(id / 4 AS FLOAT) AS single, -id / 3 AS real, CAST(id / 7 - 9 AS DECIMAL(9,2)) AS money,
-        CAST(id * -1e20 AS DECIMAL(38,6)) AS wide, date_add(DATE '1969-12-01', CAST(id AS INT)) AS day,
+        CAST(id * -1e20 AS DECIMAL(38,6)) AS wide,
+        date_add(DATE '1969-12-01', CAST(id AS INT)) AS day,
         timestamp_micros(id * 999999937 - 5) AS instant,
         CAST(timestamp_micros(-id) AS TIMESTAMP_NTZ) AS local,
         if(id % 5 = 0, NULL, concat('é', id)) AS `odd name`, CAST(string(id) AS BINARY) AS bytes,
