@@ -234,6 +234,8 @@ lochan_status lch_merge_rows(lch_transaction *txn, const lch_merge_request *requ
     LCH_CHECK(lch_rewrite_begin(rewrite, txn, LCH_MERGE, options, err));
     LCH_CHECK(decide(&run, &scratch, request, err));
     lch_arena_free(&scratch);
+    for (size_t group = 0; group < rewrite->grouping->count; group++)
+        rewrite->weights[group] = (double)lch_shelf_bytes(run.new_rows, group);
     LCH_CHECK(
         lch_rewrite_write(rewrite, rewrite->policy.merge_by_overlay, shelved_rows, &run, err));
     LCH_CHECK(lch_rewrite_finish(rewrite, result, err));

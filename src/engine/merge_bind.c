@@ -41,29 +41,35 @@ static lochan_status sides_of(lch_arena *arena, const lch_bound_merge *merge, co
     return LOCHAN_OK;
 }
 
-/* The type in which two sides are equal exactly when `=` says so, or NULL if there is none. */
-static lochan_status key_type(lch_arena *arena, const lch_field *target, const lch_field *source,
+/* Text meets a number as a number, as it does under `=`. */
+static lch_field as_compared(const lch_expr *side, const lch_expr *other) {
+    if (side->type.kind != LCH_STRING || !lch_is_number(other->type))
+        return *side->field;
+    bool whole = other->type.kind <= LCH_INT64;
+    return (lch_field){.type = LCH_TYPE(whole ? LCH_INT64 : LCH_DOUBLE)};
+}
+
+/* Gives the type in which the sides are looked up, or NULL if there is none. */
+static lochan_status key_type(lch_arena *arena, const lch_expr *target, const lch_expr *source,
                               const lch_field **out, lochan_error *err) {
     *out = NULL;
     if (lch_is_nested(target->type) || lch_is_nested(source->type))
         return LOCHAN_OK;
-    lch_field *common;
+    lch_field *common, left = as_compared(target, source), right = as_compared(source, target);
     LCH_NEW(arena, common, 1);
-    lochan_status status = lch_common_type(arena, target, source, common, err);
+    lochan_status status = lch_common_type(arena, &left, &right, common, err);
     if (status == LOCHAN_OK)
         *out = common;
     return status == LOCHAN_NO_MEMORY ? status : LOCHAN_OK;
 }
 
-static lochan_status bind_key_side(lch_arena *arena, const lch_expr *side, const lch_field *type,
-                                   const lch_scope *scope, const lch_expr **out,
-                                   lochan_error *err) {
-    LCH_NEED(side = lch_expr_cast(arena, side, type, LCH_CAST_EXPLICIT));
-    return lch_expr_bind(arena, side, scope, out, err);
+static bool may_round(lch_type from, lch_type to) {
+    return !lch_type_equal(from, to) && lch_is_number(to) && !lch_is_integer(to);
 }
 
+/* `settled` tells whether equal keys are all that the test asks for. */
 static lochan_status take_key(lch_arena *arena, lch_bound_merge *merge, const lch_expr *test,
-                              bool *taken, lochan_error *err) {
+                              bool *settled, lochan_error *err) {
     bool null_safe = lch_expr_is_call(test, "<=>");
     if (!null_safe && !lch_expr_is_call(test, "="))
         return LOCHAN_OK;
@@ -75,19 +81,25 @@ static lochan_status take_key(lch_arena *arena, lch_bound_merge *merge, const lc
     if (side[target] != TARGET_SIDE || side[source] != SOURCE_SIDE)
         return LOCHAN_OK;
     const lch_field *type;
-    LCH_TRY(key_type(arena, bound[target]->field, bound[source]->field, &type, err));
+    LCH_TRY(key_type(arena, bound[target], bound[source], &type, err));
     if (!type)
         return LOCHAN_OK;
-    LCH_TRY(bind_key_side(arena, test->arguments[target], type, &merge->target_only.scope,
-                          &bound[target], err));
-    LCH_TRY(bind_key_side(arena, test->arguments[source], type, &merge->source_only.scope,
-                          &bound[source], err));
+    const lch_expr *cast[2];
+    for (size_t i = 0; i < 2; i++)
+        LCH_NEED(cast[i] = lch_expr_cast(arena, test->arguments[i], type, LCH_CAST_EXPLICIT));
+    bool rounds = may_round(bound[target]->type, type->type);
+    *settled = !rounds && !may_round(bound[source]->type, type->type);
+    /* A bare column prunes best, where comparing it gives what comparing its cast does. */
+    bool bare =
+        !rounds && (bound[target]->type.kind != LCH_STRING || type->type.kind == LCH_STRING);
+    lch_merge_key key = {bare ? test->arguments[target] : cast[target], null_safe};
+
+    LCH_TRY(lch_expr_bind(arena, cast[target], &merge->target_only.scope, &bound[target], err));
+    LCH_TRY(lch_expr_bind(arena, cast[source], &merge->source_only.scope, &bound[source], err));
     size_t targets = merge->key_count, sources = merge->key_count;
     LCH_PUSH(arena, merge->target_keys, targets, bound[target]);
     LCH_PUSH(arena, merge->source_keys, sources, bound[source]);
-    LCH_PUSH(arena, merge->keys, merge->key_count,
-             (lch_merge_key){test->arguments[target], null_safe});
-    *taken = true;
+    LCH_PUSH(arena, merge->keys, merge->key_count, key);
     return LOCHAN_OK;
 }
 
@@ -99,9 +111,9 @@ static lochan_status split_on(lch_arena *arena, lch_bound_merge *merge, const lc
             LCH_TRY(split_on(arena, merge, test->arguments[i], err));
         return LOCHAN_OK;
     }
-    bool is_key = false;
-    LCH_TRY(take_key(arena, merge, test, &is_key, err));
-    if (is_key)
+    bool settled = false;
+    LCH_TRY(take_key(arena, merge, test, &settled, err));
+    if (settled)
         return LOCHAN_OK;
     const lch_expr *bound;
     sides side;

@@ -33,7 +33,9 @@ lochan_status lch_rewrite_plan(lch_rewrite *rewrite, const lch_where *where, loc
     lch_arena *arena = &rewrite->arena;
     LCH_NEW(arena, rewrite->copied, plan->count);
     LCH_TRY(lch_marks_new(arena, plan, &rewrite->marks, err));
-    return lch_grouping_new(arena, table, plan->slices, plan->count, &rewrite->grouping, err);
+    LCH_TRY(lch_grouping_new(arena, table, plan->slices, plan->count, &rewrite->grouping, err));
+    LCH_NEW(arena, rewrite->weights, rewrite->grouping->count);
+    return LOCHAN_OK;
 }
 
 /* Some of the plan's slices, to be scanned. */
@@ -149,8 +151,7 @@ static lochan_status open_survivors(const writing *work, lch_arena *arena, size_
     return lch_source_map(arena, *out, rewrite->plan->schema, keep_unmarked, copied, out, err);
 }
 
-static lochan_status write_group(void *state, size_t group, lochan_error *err) {
-    writing *work = state;
+static lochan_status write_group(const writing *work, size_t group, lochan_error *err) {
     lch_arena arena = {0};
     lch_source *parts[2] = {0};
     lochan_status status;
@@ -165,6 +166,34 @@ static lochan_status write_group(void *state, size_t group, lochan_error *err) {
 done:
     lch_arena_free(&arena);
     return status;
+}
+
+/* Whether a writer on every thread, each with such a group, would stay within the memory limit. */
+static bool is_light(const lch_rewrite *rewrite, size_t group) {
+    const lch_context *ctx = rewrite->txn->ctx;
+    return rewrite->weights[group] * ctx->threads <= (double)ctx->memory_limit / 4;
+}
+
+static lochan_status write_light_group(void *state, size_t group, lochan_error *err) {
+    const writing *work = state;
+    return is_light(work->rewrite, group) ? write_group(state, group, err) : LOCHAN_OK;
+}
+
+/* A heavy group is written alone, and has enough rows to keep the threads busy by itself. */
+static lochan_status write_groups(writing *work, lochan_error *err) {
+    lch_rewrite *rewrite = work->rewrite;
+    const lch_grouping *grouping = rewrite->grouping;
+    for (size_t group = 0; group < grouping->count; group++) {
+        for (size_t i = 0; i < grouping->groups[group].count; i++) {
+            size_t index = grouping->groups[group].members[i];
+            if (work->fates[index] == COPY)
+                rewrite->weights[group] +=
+                    lch_slice_weight(rewrite->plan->slices[index], rewrite->plan->schema);
+        }
+        if (!is_light(rewrite, group))
+            LCH_TRY(write_group(work, group, err));
+    }
+    return lch_parallel_for(rewrite->txn->ctx, grouping->count, write_light_group, work, err);
 }
 
 static lochan_status write_overlay(void *state, size_t index, lochan_error *err) {
@@ -217,7 +246,7 @@ lochan_status lch_rewrite_write(lch_rewrite *rewrite, bool by_overlay, lch_new_r
     LCH_TRY(decide_fates(&work, by_overlay, err));
     LCH_TRY(lch_parallel_for(txn->ctx, change->overlay_count, write_overlay, &work, err));
     LCH_NEW(&rewrite->arena, work.written, groups);
-    LCH_TRY(lch_parallel_for(txn->ctx, groups, write_group, &work, err));
+    LCH_TRY(write_groups(&work, err));
     for (size_t group = 0; group < groups; group++)
         for (size_t i = 0; i < work.written[group].added_count; i++)
             LCH_PUSH(&txn->arena, change->added, change->added_count, work.written[group].added[i]);
@@ -237,4 +266,8 @@ int64_t lch_rows_added(const lch_change *change) {
     for (size_t i = 0; i < change->added_count; i++)
         rows += change->added[i]->rows;
     return rows;
+}
+
+double lch_slice_weight(const lch_slice *slice, const lch_field *schema) {
+    return 4.0 * (double)slice->bytes + 8.0 * (double)slice->rows * (double)schema->child_count;
 }

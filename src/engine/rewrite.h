@@ -20,7 +20,8 @@ typedef struct {
     lch_plan *plan;
     lch_grouping *grouping;
     lch_marks *marks;
-    bool *copied; /* per slice: write it again even if none of its rows go */
+    bool *copied;    /* per slice: write it again even if none of its rows go */
+    double *weights; /* per group: the bytes in memory of the rows to be written, roughly */
 } lch_rewrite;
 
 /* Free the rewrite even if this fails. */
@@ -51,3 +52,6 @@ lochan_status lch_rewrite_finish(lch_rewrite *rewrite, lch_write_result *result,
 
 /* The rows of the slices that a change adds. */
 int64_t lch_rows_added(const lch_change *change);
+
+/* A generous guess at the bytes that a slice's rows take in memory. */
+double lch_slice_weight(const lch_slice *slice, const lch_field *schema);

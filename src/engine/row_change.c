@@ -57,6 +57,20 @@ static lochan_status bind_update(update *work, const lch_where *where,
     return LOCHAN_OK;
 }
 
+static void weigh_updates(const update *work) {
+    const lch_rewrite *rewrite = &work->rewrite;
+    for (size_t group = 0; group < rewrite->grouping->count; group++) {
+        const lch_slice_group *own = &rewrite->grouping->groups[group];
+        for (size_t i = 0; i < own->count; i++) {
+            const lch_slice *slice = rewrite->plan->slices[own->members[i]];
+            double share = (double)rewrite->marks->slices[own->members[i]].count /
+                           (double)LCH_MAX(slice->rows, 1);
+            rewrite->weights[work->moves_rows ? 0 : group] +=
+                share * lch_slice_weight(slice, rewrite->plan->schema);
+        }
+    }
+}
+
 static lochan_status updated_rows(void *state, lch_arena *arena, size_t group, lch_source **out,
                                   lochan_error *err) {
     const update *work = state;
@@ -91,6 +105,7 @@ lochan_status lch_update(lch_transaction *txn, const lch_where *where,
     LCH_CHECK(bind_update(&work, where, assignments, count, err));
     LCH_CHECK(lch_rewrite_plan(rewrite, where, err));
     LCH_CHECK(lch_rewrite_mark_matches(rewrite, err));
+    weigh_updates(&work);
     LCH_CHECK(
         lch_rewrite_write(rewrite, rewrite->policy.update_by_overlay, updated_rows, &work, err));
     LCH_CHECK(lch_rewrite_finish(rewrite, result, err));

@@ -10,6 +10,7 @@ struct lch_shelves {
     lch_store *store;
     pthread_mutex_t lock;
     lch_buffer *contents; /* per shelf, the store's numbers for its batches */
+    int64_t *bytes;       /* per shelf */
     size_t count;
 };
 
@@ -25,6 +26,7 @@ lochan_status lch_shelves_new(lch_arena *arena, const lch_field *schema, size_t 
     lch_shelves *shelves;
     LCH_NEW(arena, shelves, 1);
     LCH_NEW(arena, shelves->contents, count);
+    LCH_NEW(arena, shelves->bytes, count);
     LCH_TRY(lch_store_new(arena, budget, &shelves->store, err));
     shelves->schema = schema;
     shelves->count = count;
@@ -44,6 +46,7 @@ static lochan_status put_rows(lch_shelves *shelves, size_t shelf, const lch_vect
     LCH_CHECK(lch_store_add(shelves->store, flat, &index, err));
     pthread_mutex_lock(&shelves->lock);
     lch_buffer_add(&shelves->contents[shelf], &index, sizeof index);
+    shelves->bytes[shelf] += (int64_t)lch_vector_size(flat);
     status = lch_buffer_status(&shelves->contents[shelf], err);
     pthread_mutex_unlock(&shelves->lock);
 done:
@@ -87,6 +90,10 @@ done:
     lch_free(hashes);
     lch_free(numbers);
     return status;
+}
+
+int64_t lch_shelf_bytes(const lch_shelves *shelves, size_t shelf) {
+    return shelves->bytes[shelf];
 }
 
 size_t lch_shelf_batches(const lch_shelves *shelves, size_t shelf) {

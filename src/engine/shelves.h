@@ -19,6 +19,7 @@ lochan_status lch_shelves_put_by_key(lch_shelves *shelves, const lch_vector *bat
                                      const lch_vector *keys, lochan_error *err);
 
 /* Once all rows are in, a shelf may be read any number of times. */
+int64_t lch_shelf_bytes(const lch_shelves *shelves, size_t shelf);
 size_t lch_shelf_batches(const lch_shelves *shelves, size_t shelf);
 lochan_status lch_shelf_get(const lch_shelves *shelves, size_t shelf, size_t index,
                             lch_vector **out, lochan_error *err);

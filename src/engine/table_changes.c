@@ -100,12 +100,11 @@ static lochan_status unshared_slices(lch_arena *arena, const lch_plan *plan, con
     return LOCHAN_OK;
 }
 
-/* A generous guess at the memory that the rows take in a key table. */
-static double decoded_size(const lch_scan_request *request, size_t columns) {
+/* A key table holds each row twice, as a key and as a vector. */
+static double weigh(const lch_scan_request *request, const lch_field *columns) {
     double bytes = 0;
     for (size_t i = 0; i < request->slice_count; i++)
-        bytes += 4.0 * (double)request->slices[i]->bytes +
-                 (double)request->slices[i]->rows * (32.0 + 16.0 * (double)columns);
+        bytes += 2 * lch_slice_weight(request->slices[i], columns);
     return bytes;
 }
 
@@ -123,7 +122,7 @@ static lochan_status open_version(const changes *source, lch_arena *arena,
     for (size_t side = 0; side < 2; side++) {
         LCH_TRY(unshared_slices(arena, plans[side], plans[1 - side], &requests[side], err));
         LCH_TRY(lch_scan_open(source->ctx, arena, plans[side], &requests[side], &sides[side], err));
-        bytes += decoded_size(&requests[side], source->columns->child_count);
+        bytes += weigh(&requests[side], source->columns);
         const lch_field *then = requests[side].slice_count ? states[side]->schema : NULL;
         const lch_field *retyped = then ? retyped_field(source->columns, then) : NULL;
         if (retyped)

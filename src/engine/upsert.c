@@ -49,18 +49,14 @@ static lochan_status match_keys(lch_arena *arena, const lch_field *schema,
     return LCH_GOT(*on);
 }
 
-/* Nested values cannot be compared, so a row that has any always counts as changed. */
 static lochan_status find_changed(lch_arena *arena, const lch_field *schema, const bool *is_key,
                                   const lch_expr **out, lochan_error *err) {
     const lch_expr **tests = NULL;
     size_t count = 0;
     LCH_PUSH(arena, tests, count, lch_expr_bool(arena, true));
-    for (size_t i = 0; i < schema->child_count; i++) {
-        if (lch_is_nested(schema->children[i].type))
-            return LOCHAN_OK;
+    for (size_t i = 0; i < schema->child_count; i++)
         if (!is_key[i])
             LCH_PUSH(arena, tests, count, same_on_both_sides(arena, schema->children[i].name));
-    }
     const lch_expr *same = count == 1 ? tests[0] : lch_expr_call(arena, "and", tests, count);
     return LCH_GOT(*out = lch_expr_unary(arena, "not", same));
 }
