@@ -1,6 +1,6 @@
 #include "engine/explain.h"
 
-#include "column/builder.h"
+#include "column/built.h"
 
 #define COUNT(name)                                                                                \
     {                                                                                              \
@@ -68,15 +68,12 @@ lochan_status lch_explain(lch_arena *arena, const lch_plan *plan, const lch_anal
                           lch_source **out, lochan_error *err) {
     const lch_field *schema = analysis ? &analysed : &planned;
     lch_builder rows;
-    lch_vector *batch = NULL;
     lochan_status status;
     LCH_CHECK(lch_builder_init(&rows, schema, err));
     for (size_t i = 0; i < plan->table->spec_count; i++)
         LCH_CHECK(add_row(&rows, plan, analysis, i, err));
-    LCH_CHECK(lch_builder_finish(&rows, &batch, err));
-    status = lch_source_of(arena, schema, &batch, 1, out, err);
+    status = lch_built_source(arena, &rows, schema, out, err);
 done:
-    lch_vector_release(batch);
     lch_builder_free(&rows);
     return status;
 }
