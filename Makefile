@@ -1,0 +1,85 @@
+# make               build the command, the libraries and the example in build/
+# make demo          install missing packages, build, and run the Kiosko story
+# make test          the tests, under sanitizers
+# make test-engines  the tests that need a JVM
+# make test-package  install the Python package in each way that users do
+# make lint          formatting, static checks and the layers
+# make bench         Lochan beside its peers; BENCH_ARGS go to bench/run.py
+# make install       to PREFIX, under DESTDIR if that is set
+
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+VENV ?= .venv
+PYTHON = $(abspath $(VENV))/bin/python
+PYTEST = $(PYTHON) -m pytest -q
+C_FILES = $(shell find include src cli examples python/native tests -name '*.[ch]' -o -name '*.cpp')
+
+WITH_PYTHON = -DLOCHAN_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON)
+CHECKED = -DLOCHAN_TESTS=ON -DLOCHAN_WERROR=ON -DCMAKE_BUILD_TYPE=Debug '-DCMAKE_C_FLAGS_DEBUG=-Og -g1'
+configure = cmake -S . -G Ninja --log-level=WARNING -B
+
+.PHONY: all demo test test-asan test-tsan test-engines test-package lint bench install clean \
+        configure-asan
+.NOTPARALLEL:
+
+all:
+	$(configure) build $(CMAKE_ARGS)
+	cmake --build build -j $(JOBS)
+
+demo: packages-build all
+	rm -rf build/demo
+	examples/kiosko.sh build build/demo
+
+test: test-asan test-tsan
+
+configure-asan: packages-build $(VENV)/installed
+	$(configure) build-asan $(CHECKED) $(WITH_PYTHON) -DLOCHAN_SANITIZE=address,undefined
+
+test-asan: configure-asan
+	cmake --build build-asan -j $(JOBS)
+	ctest --test-dir build-asan -j $(JOBS) --output-on-failure
+	LOCHAN=build-asan/lochan $(PYTEST) -n $(JOBS) tests --ignore tests/engines --ignore tests/packaging
+
+# Tests say in their names that they are about threads.
+test-tsan: packages-build $(VENV)/installed
+	$(configure) build-tsan $(CHECKED) -DLOCHAN_SANITIZE=thread
+	cmake --build build-tsan -j $(JOBS) --target lochan_command threaded_tests
+	ctest --test-dir build-tsan -j $(JOBS) --output-on-failure -L threaded
+	LOCHAN=build-tsan/lochan $(PYTEST) -n $(JOBS) tests/test_*.py -k thread
+
+test-engines: packages-build packages-engines $(VENV)/installed-engines all
+	$(PYTEST) tests/engines
+
+test-package: packages-build $(VENV)/installed
+	$(PYTEST) tests/packaging
+
+lint: packages-lint configure-asan
+	$(PYTHON) scripts/check_layers.py
+	@clang-format --dry-run -Werror $(C_FILES)
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m mypy --strict python/lochan scripts
+	@printf '%s\n' $(filter-out %.h,$(C_FILES)) | xargs -P $(JOBS) -n 8 clang-tidy -p build-asan --quiet
+
+bench: CMAKE_ARGS += $(WITH_PYTHON)
+bench: packages-build $(VENV)/installed all
+	PYTHONPATH=build/python $(PYTHON) bench/run.py $(BENCH_ARGS)
+
+install: all
+	DESTDIR='$(DESTDIR)' cmake --install build --prefix '$(abspath $(PREFIX))'
+	if [ -z '$(DESTDIR)' ] && [ "$$(id -u)" = 0 ]; then ldconfig; fi
+
+clean:
+	rm -rf build build-asan build-tsan
+
+packages-%:
+	@scripts/install_packages.sh $*
+
+$(VENV)/installed: tests/requirements.txt | packages-test
+	python3 -m venv $(VENV)
+	$(PYTHON) -m pip install -q --disable-pip-version-check -r $<
+	touch $@
+
+$(VENV)/installed-engines: tests/requirements-engines.txt $(VENV)/installed
+	$(PYTHON) -m pip install -q --disable-pip-version-check -r $<
+	touch $@
