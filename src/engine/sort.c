@@ -140,8 +140,8 @@ static lochan_status refill(const sorter *self, run *own, lochan_error *err) {
 }
 
 static int compare_with_end(const sorter *self, const run *own, size_t row, const run *other) {
-    return lch_compare_rows(self->keys, self->key_count, own->chunk, row, other->chunk,
-                            other->chunk->length - 1);
+    return lch_compare_by_keys(self->keys, self->key_count, own->chunk, row, other->chunk,
+                               other->chunk->length - 1);
 }
 
 /* Where a run's chunk passes the end of the cutting run's. On a tie the earlier run goes first. */

@@ -137,8 +137,8 @@ lochan_status lch_sort_rows(const lch_vector *batch, const lch_sort_key *keys, s
     return status;
 }
 
-int lch_compare_rows(const lch_sort_key *keys, size_t key_count, const lch_vector *left,
-                     size_t left_row, const lch_vector *right, size_t right_row) {
+int lch_compare_by_keys(const lch_sort_key *keys, size_t key_count, const lch_vector *left,
+                        size_t left_row, const lch_vector *right, size_t right_row) {
     for (const lch_sort_key *key = keys; key < keys + key_count; key++) {
         const lch_vector *column = left->children[key->column];
         lch_value a = lch_vector_value(column, left_row);

@@ -9,5 +9,5 @@ lochan_status lch_sort_rows(const lch_vector *batch, const lch_sort_key *keys, s
                             size_t limit, uint32_t *order, lochan_error *err);
 
 /* The same order, for two single rows. */
-int lch_compare_rows(const lch_sort_key *keys, size_t key_count, const lch_vector *left,
-                     size_t left_row, const lch_vector *right, size_t right_row);
+int lch_compare_by_keys(const lch_sort_key *keys, size_t key_count, const lch_vector *left,
+                        size_t left_row, const lch_vector *right, size_t right_row);
