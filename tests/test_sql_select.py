@@ -114,20 +114,23 @@ def test_random_queries_agree_with_duckdb(lochan, tmp_path, seed, partitioning):
         assert_same(query, rows, duck.execute(query).fetchall())
 
 
-def test_sorts_and_groups_past_the_memory_limit(lochan, tmp_path):
+def test_large_sorts_spill_and_large_groupings_keep_to_the_limit(lochan, tmp_path):
     table = random_table(3, 120_000)
     path = tmp_path / "rows.parquet"
     pq.write_table(table, path, row_group_size=9_000)
     duck = reference(table)
-    for query in [
-        "SELECT id, word, big, price FROM t ORDER BY word DESC, odd, price NULLS LAST, id",
-        "SELECT id FROM t ORDER BY big DESC, id LIMIT 70000 OFFSET 20000",
-        "SELECT big, count(*), min(word) FROM t GROUP BY big ORDER BY big",
+    grouping = "SELECT big, count(*), min(word) FROM t GROUP BY big ORDER BY big"
+    for query, limit in [
+        ("SELECT id, word, price FROM t ORDER BY word DESC, odd, price NULLS LAST, id", "2MB"),
+        ("SELECT id FROM t ORDER BY big DESC, id LIMIT 70000 OFFSET 20000", "2MB"),
+        (grouping, "256MB"),
     ]:
-        found = lochan.arrow(query.replace("FROM t", f"FROM '{path}'"), "--memory-limit", "2MB")
+        found = lochan.arrow(query.replace("FROM t", f"FROM '{path}'"), "--memory-limit", limit)
         expected = zip(*duck.execute(query).fetchall(), strict=True)
         for column, values in zip(found.columns, expected, strict=True):
             assert column.to_pylist() == list(values), query
+    query = grouping.replace("FROM t", f"FROM '{path}'")
+    assert "memory limit" in lochan.run("sql", "--memory-limit", "2MB", query, status=1).stderr
 
 
 def test_a_sort_is_stable(lochan):

@@ -64,6 +64,16 @@ static lochan_status add_column(lch_selection *selection, const lch_expr *value,
     return LOCHAN_OK;
 }
 
+/* A column that a star stands for. Its errors point at the star. */
+static lochan_status add_expanded(lch_selection *selection, const lch_expr *value, const char *name,
+                                  const char *at, lochan_error *err) {
+    lch_expr *placed = value ? lch_arena_copy(selection->run->arena, value, sizeof *value) : NULL;
+    LCH_NEED(placed);
+    placed->source = selection->run->text;
+    placed->at = at;
+    return add_column(selection, placed, name, at, err);
+}
+
 static lochan_status add_members(lch_selection *selection, const lch_select_item *item,
                                  lochan_error *err) {
     lch_run *run = selection->run;
@@ -81,8 +91,8 @@ static lochan_status add_members(lch_selection *selection, const lch_select_item
     memcpy((void *)names, (const void *)parent->names, parent->depth * sizeof *names);
     for (size_t i = 0; i < bound->field->child_count; i++) {
         names[parent->depth] = bound->field->children[i].name;
-        LCH_TRY(add_column(selection, lch_expr_path(run->arena, names, parent->depth + 1),
-                           names[parent->depth], item->at, err));
+        LCH_TRY(add_expanded(selection, lch_expr_path(run->arena, names, parent->depth + 1),
+                             names[parent->depth], item->at, err));
     }
     return LOCHAN_OK;
 }
@@ -95,8 +105,8 @@ static lochan_status add_star(lch_selection *selection, const lch_select_item *i
     if (!schema->child_count)
         return lch_run_fail(selection->run, item->at, err, "* needs a FROM that has columns");
     for (size_t i = 0; i < schema->child_count; i++)
-        LCH_TRY(add_column(selection, lch_expr_position(selection->run->arena, i),
-                           schema->children[i].name, item->at, err));
+        LCH_TRY(add_expanded(selection, lch_expr_position(selection->run->arena, i),
+                             schema->children[i].name, item->at, err));
     return LOCHAN_OK;
 }
 
