@@ -172,10 +172,14 @@ def test_names_and_aliases(lochan):
         ("SELECT kind, sum(id) id FROM db.t GROUP BY ALL ORDER BY sum(id)", [("b", 2), ("a", 4)]),
         ("SELECT upper(t.kind) FROM db.t GROUP BY KIND ORDER BY max(id) DESC", [("A",), ("B",)]),
         ("SELECT count(*), sum(id) FROM db.t WHERE id > 9", [(0, None)]),
+        ("SELECT s.x FROM db.t GROUP BY s ORDER BY s.y", [(None,), (5,), (10,)]),
+        ("SELECT 'all', count(*) FROM db.t WHERE id > 9 GROUP BY ALL", [("all", 0)]),
         ("SELECT 1 FROM db.t HAVING count(*) = 3", [(1,)]),
     )
     (row,) = lochan.sql("SELECT id + 1, count(*), s.x, Kind k FROM db.t GROUP BY ALL LIMIT 1")
     assert list(row) == ["(id + 1)", "count(1)", "x", "k"]
+    assert "table db.nope does" in lochan.error("SELECT * FROM db.nope.files")
+    assert "other.db.t" in lochan.error("SELECT * FROM other.db.t").split("\n")[0]
 
 
 def test_files_by_path(lochan, tmp_path):

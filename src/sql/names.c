@@ -131,31 +131,34 @@ lochan_status lch_resolve_address(lch_run *run, const lch_sql_name *name, lch_ad
     return LOCHAN_OK;
 }
 
-static lochan_status open_named(lch_run *run, lch_name_path parts, lch_table **out,
-                                lochan_error *err) {
-    lch_address address;
-    LCH_TRY(catalog_address(run, parts, &address, err));
-    return lch_session_open(run->ctx, run->arena, run->session->tables, &address, NULL, out, err);
+static lochan_status open_address(lch_run *run, const lch_address *address, lch_table **out,
+                                  lochan_error *err) {
+    return lch_session_open(run->ctx, run->arena, run->session->tables, address, NULL, out, err);
 }
 
 /* A table of that whole name comes first; only then is the last name a suffix. */
 static lochan_status open_with_suffix(lch_run *run, lch_name_path parts, lch_table **out,
                                       const char **suffix, lochan_error *err) {
-    lochan_status status = open_named(run, parts, out, err);
+    lch_address whole, shorter;
+    LCH_TRY(catalog_address(run, parts, &whole, err));
+    lochan_status status = open_address(run, &whole, out, err);
     if (!is_missing(status) || parts.count < 2)
         return status;
-    lochan_error shorter;
-    lochan_status again =
-        open_named(run, (lch_name_path){parts.names, parts.count - 1}, out, &shorter);
-    if (again == LOCHAN_OK) {
-        *suffix = parts.names[parts.count - 1];
-        return LOCHAN_OK;
-    }
-    if (is_missing(again) && (parts.count == 2 || again == LOCHAN_NO_SUCH_NAMESPACE ||
-                              strcasecmp(parts.names[0], lch_catalog_name(catalog_of(run))) == 0))
+    lochan_error whole_error = *err;
+    LCH_TRY(catalog_address(run, (lch_name_path){parts.names, parts.count - 1}, &shorter, err));
+    status = open_address(run, &shorter, out, err);
+    *suffix = parts.names[parts.count - 1];
+    if (!is_missing(status))
         return status;
-    *err = shorter;
-    return again;
+
+    /* Neither exists. Of db.t.files, say so of db.t if only its namespace makes sense. */
+    bool whole_fits, shorter_fits;
+    lochan_error shorter_error = *err;
+    LCH_TRY(lch_catalog_has_namespace(run->ctx, whole.catalog, whole.namespace, &whole_fits, err));
+    LCH_TRY(
+        lch_catalog_has_namespace(run->ctx, whole.catalog, shorter.namespace, &shorter_fits, err));
+    *err = parts.count > 2 && shorter_fits && !whole_fits ? shorter_error : whole_error;
+    return err->status;
 }
 
 static lochan_status open_relation(lch_run *run, lch_sql_name name, bool files_too,

@@ -89,6 +89,13 @@ static lochan_status resolve_key(lch_selection *selection, const lch_expr *expr,
     return lch_expr_rewrite(selection->run->arena, expr, expand_alias, selection, out, err);
 }
 
+static bool reads_a_column(const lch_expr *expr) {
+    bool found = expr->kind == LCH_EXPR_COLUMN;
+    for (size_t i = 0; !found && i < expr->argument_count; i++)
+        found = reads_a_column(expr->arguments[i]);
+    return found;
+}
+
 lochan_status lch_grouping_start(lch_selection *selection, lch_grouping *out, lochan_error *err) {
     const lch_select *select = selection->select;
     size_t index;
@@ -98,9 +105,11 @@ lochan_status lch_grouping_start(lch_selection *selection, lch_grouping *out, lo
         LCH_TRY(resolve_key(selection, select->groups[i], &key, err));
         LCH_TRY(add_input(out, key, "GROUP BY", &index, err));
     }
-    for (size_t i = 0; select->group_by_all && i < selection->visible_count; i++)
-        if (!lch_find_aggregate(selection->columns[i].value))
-            LCH_TRY(add_input(out, selection->columns[i].value, "GROUP BY", &index, err));
+    for (size_t i = 0; select->group_by_all && i < selection->visible_count; i++) {
+        const lch_expr *value = selection->columns[i].value;
+        if (!lch_find_aggregate(value) && reads_a_column(value))
+            LCH_TRY(add_input(out, value, "GROUP BY", &index, err));
+    }
     out->key_count = out->inputs.count;
     return LOCHAN_OK;
 }
@@ -146,6 +155,28 @@ static lochan_status replace_aggregate(lch_grouping *grouping, const lch_expr *c
     return LCH_GOT(*out = lch_expr_position(arena, grouping->key_count + index));
 }
 
+/* A field of a struct that is a key, read from that key. `*out` stays NULL if it is none. */
+static lochan_status replace_member(const lch_grouping *grouping, const lch_expr *column,
+                                    const lch_expr **out, lochan_error *err) {
+    lch_arena *arena = grouping->selection->run->arena;
+    for (size_t i = 0; i < grouping->key_count; i++) {
+        const lch_expr *key = grouping->inputs.items[i];
+        if (key->kind != LCH_EXPR_COLUMN || key->depth >= column->depth ||
+            memcmp(key->steps, column->steps, key->depth * sizeof *key->steps) != 0)
+            continue;
+        const lch_field *field = key->field;
+        *out = lch_expr_position(arena, i);
+        for (size_t depth = key->depth; depth < column->depth; depth++) {
+            field = &field->children[column->steps[depth]];
+            lch_value name = LCH_BYTES(lch_span_of(field->name));
+            *out = lch_expr_binary(arena, ".", *out,
+                                   lch_expr_literal(arena, LCH_TYPE(LCH_STRING), name));
+        }
+        return LCH_GOT(*out);
+    }
+    return LOCHAN_OK;
+}
+
 /* A column that is no key. `bound` is NULL if the input lacks it, and `err` then says so. */
 static lochan_status replace_loose_column(lch_grouping *grouping, const lch_expr *expr,
                                           const lch_expr *bound, const lch_expr **out,
@@ -189,7 +220,9 @@ static lochan_status replace_grouped(void *state, const lch_expr *expr, const lc
         if (key < grouping->key_count)
             return LCH_GOT(*out = lch_expr_position(selection->run->arena, key));
     }
-    if (expr->kind == LCH_EXPR_COLUMN)
+    if (bound && bound->kind == LCH_EXPR_COLUMN)
+        LCH_TRY(replace_member(grouping, bound, out, err));
+    if (!*out && expr->kind == LCH_EXPR_COLUMN)
         return replace_loose_column(grouping, expr, bound, out, err);
     return LOCHAN_OK;
 }
