@@ -13,7 +13,8 @@ typedef struct {
 
 typedef struct {
     derived *columns;
-    size_t count, table_width;
+    size_t count;
+    const lch_table *table;
 } derivation;
 
 static lochan_status add_derived(derivation *list, const lch_table *table, int32_t source_id,
@@ -60,15 +61,16 @@ static lochan_status add_sort_keys(void *list, const lch_vector *batch, lch_vect
 
 static lochan_status drop_sort_keys(void *list, const lch_vector *batch, lch_vector **out,
                                     lochan_error *err) {
-    return LCH_GOT(
-        *out = lch_batch_of(batch->children, ((derivation *)list)->table_width, batch->length));
+    return LCH_GOT(*out = lch_batch_of(batch->children,
+                                       ((derivation *)list)->table->schema->child_count,
+                                       batch->length));
 }
 
 static lochan_status new_derivation(lch_arena *arena, const lch_table *table, size_t count,
                                     derivation **out, lochan_error *err) {
     LCH_NEW(arena, *out, 1);
     LCH_NEW(arena, (*out)->columns, count);
-    (*out)->table_width = table->schema->child_count;
+    (*out)->table = table;
     return LOCHAN_OK;
 }
 
@@ -153,18 +155,30 @@ done:
     return status;
 }
 
-static lochan_status scatter_batch(void *spec, const lch_vector *batch, lch_vector **out,
+static lch_vector *stored_columns(const lch_field *stored, const lch_vector *batch) {
+    if (!stored)
+        return lch_vector_retain(batch);
+    lch_vector *columns = lch_vector_new(batch->type, batch->length, stored->child_count);
+    for (size_t i = 0; columns && i < stored->child_count; i++)
+        columns->children[i] = lch_vector_retain(batch->children[stored->children[i].ordinal]);
+    return columns;
+}
+
+static lochan_status scatter_batch(void *state, const lch_vector *batch, lch_vector **out,
                                    lochan_error *err) {
+    const derivation *spec = state;
+    lch_vector *rows = stored_columns(spec->table->stored_schema, batch);
     lch_vector *result = lch_vector_new(batch->type, 0, 2);
     uint32_t *numbers = lch_alloc_array(batch->length, sizeof *numbers);
     lochan_status status;
-    LCH_CHECK(LCH_GOT(result && numbers));
+    LCH_CHECK(LCH_GOT(rows && result && numbers));
     LCH_CHECK(
         number_partitions(spec, batch, numbers, &result->children[LCH_SCATTERED_PARTITION], err));
     result->length = result->children[LCH_SCATTERED_PARTITION]->length;
-    status = list_rows(batch, numbers, result->length, &result->children[LCH_SCATTERED_ROWS], err);
+    status = list_rows(rows, numbers, result->length, &result->children[LCH_SCATTERED_ROWS], err);
 done:
     lch_free(numbers);
+    lch_vector_release(rows);
     return lch_vector_yield(status, result, out);
 }
 

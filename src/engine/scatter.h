@@ -7,7 +7,7 @@
 /* A scattered batch has one row per partition that its input touched, and these two columns. */
 enum {
     LCH_SCATTERED_PARTITION, /* a struct of the spec's fields */
-    LCH_SCATTERED_ROWS       /* a list of the input's rows, in their order */
+    LCH_SCATTERED_ROWS /* a list of the rows in their order, with the columns that files store */
 };
 
 /* `rows` have the table's schema. Fails if the table's spec cannot be written. */

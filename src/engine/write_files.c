@@ -285,8 +285,9 @@ static lochan_status start_writer(writer *self, lochan_error *err) {
     const lch_table *table = self->series.txn->table;
     lch_write_policy policy;
     LCH_TRY(table->format->write_policy(table, &policy, err));
-    LCH_TRY(lch_parquet_layout_new(&self->arena, table->schema, &policy.parquet,
-                                   &self->series.layout, err));
+    const lch_field *stored = table->stored_schema ? table->stored_schema : table->schema;
+    LCH_TRY(
+        lch_parquet_layout_new(&self->arena, stored, &policy.parquet, &self->series.layout, err));
     lch_uuid_new(self->series.uuid);
     self->series.target_bytes = policy.target_file_bytes;
     self->job_capacity = 2 * (size_t)self->ctx->threads;

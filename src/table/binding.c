@@ -45,7 +45,9 @@ static bool has_ids(const lch_field *schema) {
 lochan_status lch_file_schema_resolve(lch_arena *arena, const lch_table *table,
                                       const lch_field *schema, const lch_field *file_schema,
                                       lch_field *out, lochan_error *err) {
-    const lch_field *mapping = table->match_by_name ? schema : table->name_mapping;
+    const lch_field *mapping = table->name_mapping;
+    if (!mapping && table->match_by_name)
+        mapping = schema;
     /* Going by position, as some engines do, would silently give wrong values. */
     if (!mapping && !has_ids(file_schema))
         return lch_fail(err, LOCHAN_UNSUPPORTED,

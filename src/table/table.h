@@ -92,7 +92,11 @@ typedef struct lch_table {
 
     /* For files without ids: a tree of names and ids, with a sibling for each other name. */
     const lch_field *name_mapping;
-    bool match_by_name; /* ignore the ids in files, and go by the schema's names */
+    bool match_by_name; /* ignore the ids in files: go by the mapping, or else the schema's names */
+
+    /* What new files hold, if that is not the schema: other names or ids, or fewer columns. Each
+     * top-level field's `ordinal` is the index of its column in the schema. */
+    const lch_field *stored_schema;
 
     const lch_version *versions, *current; /* oldest first; `current` is NULL before any rows */
     size_t version_count;
