@@ -135,14 +135,21 @@ lochan_status lch_selection_start(lch_selection *selection, lochan_error *err) {
     return LOCHAN_OK;
 }
 
+static lochan_status fail_ambiguous(const lch_selection *selection, const lch_expr *name,
+                                    lochan_error *err) {
+    return lch_run_fail(selection->run, name->at, err,
+                        "%s is ambiguous: several columns of the result have that name",
+                        name->names[0]);
+}
+
 /* Two spellings of one input column, as in SELECT a, * are no ambiguity. */
-static bool is_same_value(const lch_selection *selection, const lch_expr *a, const lch_expr *b) {
-    lochan_error ignored;
-    lch_arena *arena = selection->run->arena;
-    return lch_expr_equal(a, b) ||
-           (lch_expr_bind(arena, a, &selection->scope, &a, &ignored) == LOCHAN_OK &&
-            lch_expr_bind(arena, b, &selection->scope, &b, &ignored) == LOCHAN_OK &&
-            lch_expr_equal(a, b));
+static lochan_status need_same_value(const lch_selection *selection, const lch_expr *name,
+                                     const lch_expr *a, const lch_expr *b, lochan_error *err) {
+    if (lch_find_aggregate(a) || lch_find_aggregate(b))
+        return fail_ambiguous(selection, name, err);
+    LCH_TRY(lch_expr_bind(selection->run->arena, a, &selection->scope, &a, err));
+    LCH_TRY(lch_expr_bind(selection->run->arena, b, &selection->scope, &b, err));
+    return lch_expr_equal(a, b) ? LOCHAN_OK : fail_ambiguous(selection, name, err);
 }
 
 static lochan_status find_alias(const lch_selection *selection, const lch_expr *expr,
@@ -154,10 +161,8 @@ static lochan_status find_alias(const lch_selection *selection, const lch_expr *
             continue;
         if (!*out)
             *out = column;
-        else if (!is_same_value(selection, (*out)->value, column->value))
-            return lch_run_fail(selection->run, expr->at, err,
-                                "%s is ambiguous: several columns of the result have that name",
-                                expr->names[0]);
+        else
+            LCH_TRY(need_same_value(selection, expr, (*out)->value, column->value, err));
     }
     return LOCHAN_OK;
 }
