@@ -1,7 +1,7 @@
-/* Single characters, and bytes spelled as characters. */
+/* Single characters of UTF-8 text. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/span.h"
 
 static inline bool lch_is_digit(char byte) {
     return byte >= '0' && byte <= '9';
@@ -14,6 +14,3 @@ size_t lch_decode_character(lch_span text, uint32_t *code_point);
 static inline char lch_escape_letter(uint32_t code_point) {
     return code_point == '\n' ? 'n' : code_point == '\r' ? 'r' : code_point == '\t' ? 't' : '\0';
 }
-
-void lch_base64_encode(lch_buffer *out, lch_span bytes);
-bool lch_base64_decode(lch_buffer *out, lch_span text); /* false if it is not base64 */

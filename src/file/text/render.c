@@ -1,5 +1,6 @@
 #include "file/text/render.h"
 
+#include "base/base64.h"
 #include "base/calendar.h"
 #include "file/text/characters.h"
 

@@ -1,5 +1,6 @@
 #include "file/text/spelling.h"
 
+#include "base/base64.h"
 #include "base/calendar.h"
 #include "base/system.h"
 #include "file/text/characters.h"
