@@ -24,13 +24,13 @@ void lch_error_set(lochan_error *err, lochan_status status, const char *format, 
     err->status = status;
 }
 
-lochan_status lch_error_at(lochan_error *err, lochan_status status, const char *format, ...) {
-    if (status == LOCHAN_OK || status == LOCHAN_CANCELLED)
-        return status;
+void lch_error_prefix(lochan_error *err, lochan_status status, const char *format, ...) {
+    if (status == LOCHAN_CANCELLED)
+        return;
     char where[sizeof err->message / 2];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(where, sizeof where, format, arguments);
     va_end(arguments);
-    return lch_fail(err, status, "%s: %s", where, err->message);
+    lch_error_set(err, status, "%s: %s", where, err->message);
 }

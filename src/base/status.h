@@ -22,9 +22,17 @@ void lch_error_set(lochan_error *err, lochan_status status, const char *format, 
     (lch_error_set(err, status, __VA_ARGS__), (lochan_status)(status))
 #define lch_no_memory(err) lch_fail(err, LOCHAN_NO_MEMORY, "out of memory")
 
-/* Puts "<where>: " before the message of a failure. Returns `status`, and does nothing on OK. */
 LCH_PRINTF(3, 4)
-lochan_status lch_error_at(lochan_error *err, lochan_status status, const char *format, ...);
+void lch_error_prefix(lochan_error *err, lochan_status status, const char *format, ...);
+
+/* Gives `status`, and puts "<where>: " before the message if it is a failure. */
+#define lch_error_at(err, status, ...)                                                             \
+    __extension__({                                                                                \
+        lochan_status placed_ = (status);                                                          \
+        if (placed_ != LOCHAN_OK)                                                                  \
+            lch_error_prefix(err, placed_, __VA_ARGS__);                                           \
+        placed_;                                                                                   \
+    })
 
 /* Returns a failure to the caller. */
 #define LCH_TRY(call)                                                                              \
