@@ -1,5 +1,6 @@
 #include "expr/transform.h"
 
+#include "base/base64.h"
 #include "base/calendar.h"
 #include "expr/lanes.h"
 #include "expr/scalar.h"
@@ -306,18 +307,6 @@ lochan_status lch_transform_apply(lch_transform transform, const lch_vector *sou
     return status;
 }
 
-static void describe_base64(lch_buffer *out, lch_span bytes) {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (size_t at = 0; at < bytes.size; at += 3) {
-        size_t size = LCH_MIN(bytes.size - at, 3);
-        uint32_t group = 0;
-        for (size_t i = 0; i < 3; i++)
-            group = group << 8 | (i < size ? (uint8_t)bytes.data[at + i] : 0);
-        for (size_t i = 0; i < 4; i++)
-            lch_buffer_byte(out, i <= size ? digits[group >> (18 - 6 * i) & 63] : '=');
-    }
-}
-
 void lch_transform_describe(lch_buffer *out, lch_transform transform, lch_type result,
                             const lch_value *value) {
     char text[LCH_TIME_TEXT];
@@ -337,7 +326,7 @@ void lch_transform_describe(lch_buffer *out, lch_transform transform, lch_type r
                        lch_format_timestamp(text, count, lch_ticks_per_second(result), 'T'));
         lch_buffer_string(out, result.zoned ? "+00:00" : "");
     } else if (result.kind == LCH_BINARY || result.kind == LCH_FIXED) {
-        describe_base64(out, value->bytes);
+        lch_base64_encode(out, value->bytes);
     } else {
         lch_value_format(out, result, value);
     }
