@@ -11,14 +11,14 @@ bool lch_can_move(lch_type from, lch_type to) {
            (lch_is_bytes(from) && lch_is_bytes(to) && to.kind != LCH_STRING);
 }
 
-/* Reads a string as the kind of thing that `to` is, losing nothing. */
+/* Reads a string as the kind of thing that `to` is. Numbers and times keep all their digits. */
 static lochan_status read_text(lch_arena *arena, lch_type *type, lch_value *value, lch_type to,
                                lochan_error *err) {
     lch_value text = *value;
     if (lch_is_number(to) && lch_number_from_text(lch_span_trim(text.bytes), type, value))
         return LOCHAN_OK;
-    for (int nanos = 0; nanos < 2 && (lch_is_dated(to) || to.kind == LCH_TIME); nanos++) {
-        *type = (lch_type){to.kind == LCH_TIME ? LCH_TIME : LCH_TIMESTAMP, .nanos = nanos};
+    for (int nanos = 0; nanos < 2 && lch_has_ticks(to); nanos++) {
+        *type = (lch_type){to.kind, .nanos = nanos};
         lochan_status status =
             lch_cast_value(arena, LCH_TYPE(LCH_STRING), &text, *type, LCH_CAST_ASSIGN, value, err);
         if (status != LOCHAN_INVALID)

@@ -21,8 +21,7 @@ static const char *const expressions[] = {
     "round(i * 1.25 / 3 - l, 1) + CAST(d > 0 AS INT) * -2",
     "date_trunc('month', ts + INTERVAL 1 MONTH 3 HOURS) > DATE '1970-02-01' + i",
     "concat_ws('-', year(ts), date_format(ts, 'dd MMM'), lpad(s, 3, '*'), hex(X'0A'))",
-    "CAST(array(named_struct('a', i, 'b', map('k', s)), NULL) AS ARRAY<STRUCT<x: BIGINT, y: "
-    "MAP<STRING, BINARY>>>)[0].x",
+    "array(struct(i, map('k', s)), NULL)::ARRAY<STRUCT<x: LONG, y: MAP<STRING, BINARY>>>[0].x",
     "CAST(if(i > 0, array(i, l), array()) AS STRING) || size(map_keys(map(1, s)))",
     "array_contains(array(i, 2), l) OR (i, s) < (l, 'b')",
 };
