@@ -66,7 +66,7 @@ static lochan_status read_partition(insertion *insert, lochan_error *err) {
     LCH_NEW(insert->run->arena, insert->fixed_values, syntax->partition_count);
     for (size_t i = 0; i < syntax->partition_count; i++) {
         const lch_partition_value *item = &syntax->partition[i];
-        const lch_field *column;
+        const lch_field *column = NULL;
         LCH_TRY(need_partition_column(insert, item, err));
         if (!item->value)
             continue;
@@ -98,7 +98,7 @@ static lochan_status add_given(insertion *insert, const lch_field *column, locha
 static lochan_status read_columns(insertion *insert, lochan_error *err) {
     lch_name_path listed = insert->statement->insert.columns;
     for (size_t i = 0; i < listed.count; i++) {
-        const lch_field *column;
+        const lch_field *column = NULL;
         LCH_TRY(take_column(insert, listed.names[i], insert->statement->name.at, &column, err));
         LCH_TRY(add_given(insert, column, err));
     }
