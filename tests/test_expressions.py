@@ -87,7 +87,16 @@ AGREED = {
     ],
     "numbers": [
         *["i + j", "l - i", "l * j", "-i", "abs(j)", "d + f", "d * 2", "f - f", "i / 4", "l % 7"],
-        *["m + i", "m * m", "m - 0.125", "m % 0.7", "j / nullif(i, 0)", "u + 1", "-m", "abs(d)"],
+        *[
+            "m + i",
+            "m * m",
+            "m - 0.125",
+            "m % 0.7",
+            "j / nullif(i, 0)",
+            ("u + 1", "u::HUGEINT + 1"),
+            "-m",
+            "abs(d)",
+        ],
         ("j div nullif(i, 0)", "j // nullif(i, 0)"),
         *["round(m, 1)", "round(m)", "floor(m)", "ceil(m)", "round(l, -1)", "pow(i, 2)"],
         *["sqrt(abs(i))", "floor(i / 4)", "round(j / 8, 2)", "sign(i)"],
