@@ -268,6 +268,8 @@ static lochan_status carry_staging(const lch_draft *draft, size_t first_kept, lc
     *to = *from;
     if (from->base)
         LCH_NEED(to->base = lch_arena_string(&table->arena, from->base));
+    else
+        table->metadata_location = NULL;
     to->obsolete_count += first_kept;
     LCH_NEW(&table->arena, to->obsolete, to->obsolete_count);
     for (size_t i = 0; i < to->obsolete_count; i++) {

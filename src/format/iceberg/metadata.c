@@ -340,7 +340,8 @@ static lochan_status fill_table(lch_table *table, lch_arena *scratch, const lch_
     metadata->is_directory = file->is_directory;
     metadata->text.size = text.size;
     LCH_NEED(metadata->text.data = lch_arena_text(&table->arena, text));
-    LCH_NEED(table->metadata_location = lch_arena_string(&table->arena, file->path));
+    LCH_NEED(metadata->path = lch_arena_string(&table->arena, file->path));
+    table->metadata_location = metadata->path;
     LCH_TRY(split_document(table, scratch, previous, err));
     LCH_TRY(lch_json_parse(scratch, metadata->head, &head, err));
     LCH_TRY(parse_head(table, head, err));

@@ -44,6 +44,7 @@ typedef struct {
 
 /* The `native` of a table. */
 typedef struct {
+    const char *path; /* of the file, also of a new table that has no `metadata_location` yet */
     lch_span text;
     lch_span head; /* an object of all members but the lists */
     lch_log logs[LCH_LOG_KINDS];

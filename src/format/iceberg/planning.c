@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 
-#define FEW_COLUMNS 16 /* whose statistics fit on the stack */
-
 typedef struct {
     lch_slice slice;
     int64_t sequence;
@@ -37,34 +35,25 @@ static lch_bounds bounds_of_range(const lch_partition_range *range, lch_type typ
 
 static bool may_match(const lch_plan *plan, const lch_manifest *manifest) {
     lch_bounds bounds[LCH_MAX_PARTITION_FIELDS];
-    if (!manifest->ranges || (plan->tally_all && !manifest->holds_deletes))
+    if (!manifest->ranges)
         return true;
     for (size_t i = 0; i < manifest->spec->count; i++)
         bounds[i] = bounds_of_range(&manifest->ranges[i], manifest->spec->fields[i].type);
     return lch_plan_may_match(plan, manifest->spec, bounds);
 }
 
-static lochan_status judge(const lch_plan *plan, const lch_entry *entry, lch_slice *slice,
-                           bool *admitted, lochan_error *err) {
-    size_t count = plan->filter->column_count;
-    lch_column_stats stats[FEW_COLUMNS];
-    lch_bounds few[FEW_COLUMNS];
-    lch_bounds *bounds = count <= FEW_COLUMNS ? few : lch_alloc_array(count, sizeof *bounds);
-    LCH_NEED(bounds);
-    for (size_t first = 0; first < count; first += FEW_COLUMNS) {
-        size_t size = LCH_MIN(count - first, FEW_COLUMNS);
-        for (size_t i = 0; i < size; i++) {
-            stats[i].field_id = plan->filter->columns[first + i]->id;
-            stats[i].type = plan->filter->columns[first + i]->type;
-        }
-        lch_metrics_decode(entry, stats, size);
-        for (size_t i = 0; i < size; i++)
-            bounds[first + i] = lch_metrics_bounds(&stats[i], entry->rows);
+static bool admits(const lch_plan *plan, const lch_entry *entry, lch_slice *slice) {
+    lch_column_stats stats[LCH_MAX_PARTITION_FIELDS];
+    lch_bounds bounds[LCH_MAX_PARTITION_FIELDS];
+    size_t count = LCH_MIN(plan->filter->column_count, LCH_COUNT(bounds)); /* no more are used */
+    for (size_t i = 0; i < count; i++) {
+        stats[i].field_id = plan->filter->columns[i]->id;
+        stats[i].type = plan->filter->columns[i]->type;
     }
-    *admitted = lch_plan_admits(plan, slice, bounds);
-    if (bounds != few)
-        lch_free(bounds);
-    return LOCHAN_OK;
+    lch_metrics_decode(entry, stats, count);
+    for (size_t i = 0; i < count; i++)
+        bounds[i] = lch_metrics_bounds(&stats[i], entry->rows);
+    return lch_plan_admits(plan, slice, bounds);
 }
 
 static lochan_status plan_entry(void *state, lch_arena *arena, const lch_entry *entry, void **kept,
@@ -74,9 +63,7 @@ static lochan_status plan_entry(void *state, lch_arena *arena, const lch_entry *
                        .partition = entry->partition,
                        .rows = entry->rows,
                        .bytes = entry->bytes};
-    bool admitted;
-    LCH_TRY(judge(self->plan, entry, &slice, &admitted, err));
-    if (!admitted)
+    if (!admits(self->plan, entry, &slice))
         return LOCHAN_OK;
     slice.kind = lch_entry_file_kind(entry);
     slice.sort_order_id = (int32_t)LCH_MAX(entry->sort_order_id, 0);
@@ -153,7 +140,7 @@ static lochan_status reach_metadata(file_walk *walk, lochan_error *err) {
     const lch_metadata *metadata = lch_metadata_of(table);
     lch_arena *arena = walk->arena;
     json_object *head;
-    LCH_TRY(reach(walk, lch_arena_string(arena, table->metadata_location), err));
+    LCH_TRY(reach(walk, lch_arena_string(arena, metadata->path), err));
     LCH_TRY(reach(walk, lch_path_join(arena, table->location, "metadata/" LCH_VERSION_HINT), err));
     for (lch_log_kind kind = 0; kind < LCH_LOG_KINDS; kind++) {
         const lch_log *log = &metadata->logs[kind];

@@ -15,6 +15,7 @@ static lochan_status as_committed(const lch_table *staged, lch_table **out, loch
     memcpy(table, staged, offsetof(lch_table, native));
     *metadata = *lch_metadata_of(staged);
     metadata->staging = (lch_staging){0};
+    table->metadata_location = metadata->path;
     return LOCHAN_OK;
 }
 
@@ -27,7 +28,7 @@ static lochan_status sync_written(lch_context *ctx, const lch_table *staged, lch
 static lochan_status publish_in_catalog(lch_context *ctx, const lch_table *staged, lch_span content,
                                         lch_written *written, lochan_error *err) {
     const lch_address *address = &staged->address;
-    const char *path = staged->metadata_location, *base = lch_metadata_of(staged)->staging.base;
+    const char *path = lch_metadata_of(staged)->path, *base = lch_metadata_of(staged)->staging.base;
     LCH_TRY(lch_written_add(written, path, LCH_FOR_ATTEMPT, err));
     LCH_TRY(lch_storage_write(ctx, path, content, err));
     LCH_TRY(sync_written(ctx, staged, written, err));
@@ -59,8 +60,8 @@ static lochan_status check_vacant(lch_context *ctx, lch_arena *arena, const lch_
     bool found = false;
     if (lch_metadata_of(staged)->staging.base) {
         LCH_TRY(check_base(ctx, arena, staged, err));
-        LCH_TRY(lch_directory_find(ctx, arena, folder,
-                                   lch_directory_version(staged->metadata_location), &rival, err));
+        LCH_TRY(lch_directory_find(
+            ctx, arena, folder, lch_directory_version(lch_metadata_of(staged)->path), &rival, err));
     } else {
         LCH_TRY(lch_iceberg_detect(ctx, staged->location, &found, err));
     }
@@ -81,7 +82,7 @@ static void write_hint(lch_context *ctx, lch_arena *arena, const char *folder, i
 
 static lochan_status publish_in_folder(lch_context *ctx, lch_arena *arena, const lch_table *staged,
                                        lch_span content, lch_written *written, lochan_error *err) {
-    const char *path = staged->metadata_location, *base = lch_metadata_of(staged)->staging.base;
+    const char *path = lch_metadata_of(staged)->path, *base = lch_metadata_of(staged)->staging.base;
     const char *folder = lch_path_parent(arena, path);
     LCH_NEED(folder);
     LCH_TRY(sync_written(ctx, staged, written, err));
@@ -105,7 +106,7 @@ static void remove_obsolete(lch_context *ctx, lch_arena *arena, const lch_table 
     bool enabled = false;
     lch_options_bool(&staged->properties, "write.metadata.delete-after-commit.enabled", false,
                      &enabled, &ignored);
-    const char *current = enabled ? lch_path_normal(arena, staged->metadata_location) : NULL;
+    const char *current = enabled ? lch_path_normal(arena, lch_metadata_of(staged)->path) : NULL;
     const char *folder = current ? lch_path_parent(arena, current) : NULL;
     for (size_t i = 0; folder && i < staging->obsolete_count; i++) {
         const char *path = lch_path_normal(arena, staging->obsolete[i]);
@@ -130,7 +131,7 @@ lochan_status lch_iceberg_publish(lch_context *ctx, const lch_table *staged, lch
     lch_span content = metadata->text;
     lochan_status status;
     LCH_CHECK(as_committed(staged, &committed, err));
-    if (lch_ends_with(staged->metadata_location, ".gz.metadata.json")) {
+    if (lch_ends_with(metadata->path, ".gz.metadata.json")) {
         LCH_CHECK(lch_compress(LCH_GZIP, 0, content, &packed, err));
         content = lch_buffer_span(&packed);
     }
@@ -149,10 +150,10 @@ bool lch_iceberg_has_landed(const lch_table *staged, const lch_table *newest) {
     if (newest->format != staged->format || strcmp(newest->identity, staged->identity) != 0)
         return false;
     const lch_metadata *ours = lch_metadata_of(staged), *theirs = lch_metadata_of(newest);
-    const char *name = lch_path_name(staged->metadata_location);
-    /* In a folder, only a later commit shows that the file's name has reached the disk. */
+    const char *name = lch_path_name(ours->path);
+    /* It is visible, but only a later commit shows that it has reached the disk. */
     if (strcmp(lch_path_name(newest->metadata_location), name) == 0)
-        return !ours->is_directory;
+        return false;
     if (ours->staging.snapshot_id && lch_table_version(newest, ours->staging.snapshot_id))
         return true;
     if (ours->staging.snapshot_id && ours->is_directory)
