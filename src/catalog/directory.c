@@ -194,7 +194,7 @@ static lochan_status drop(lch_context *ctx, lch_catalog *catalog, const char *na
                           const char *name, lochan_error *err) {
     lochan_status status;
     lch_arena arena = {0};
-    lch_catalog_entry entry;
+    lch_catalog_entry entry = {0};
     char id[LCH_UUID_TEXT];
     lch_uuid_new(id);
     LCH_CHECK(lookup(ctx, &arena, catalog, namespace, name, &entry, err));
