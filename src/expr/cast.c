@@ -197,7 +197,7 @@ static void format_row(lch_buffer *out, const lch_vector *vector, size_t row,
         lch_buffer_byte(out, kind == LCH_MAP ? '}' : ']');
     } else {
         lch_value value = lch_vector_value(vector, row);
-        lch_value_format(out, vector->type, &value);
+        lch_cast_to_text(out, vector->type, &value);
     }
 }
 

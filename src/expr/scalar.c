@@ -214,6 +214,13 @@ static bool convert_seconds(lch_type from, const lch_value *value, lch_type to, 
     return lch_convert_number(seconds_of(from), &LCH_WIDE(ticks), to, true, out);
 }
 
+void lch_cast_to_text(lch_buffer *out, lch_type type, const lch_value *value) {
+    lch_value_format(out, type, value);
+    bool has_fraction = lch_has_ticks(type) && value->integer % lch_ticks_per_second(type) != 0;
+    while (has_fraction && !out->failed && out->data[out->size - 1] == '0')
+        out->size--;
+}
+
 bool lch_convert(lch_type from, const lch_value *value, lch_type to, lch_cast_mode mode,
                  lch_buffer *scratch, lch_value *out) {
     bool lossy = mode == LCH_CAST_EXPLICIT || mode == LCH_CAST_TRY,
@@ -221,7 +228,7 @@ bool lch_convert(lch_type from, const lch_value *value, lch_type to, lch_cast_mo
     bool from_number = from.kind <= LCH_DECIMAL, to_number = to.kind <= LCH_DECIMAL;
     scratch->size = 0;
     if (to.kind == LCH_STRING && (!lch_is_bytes(from) || from.kind == LCH_UUID)) {
-        lch_value_format(scratch, from, value);
+        lch_cast_to_text(scratch, from, value);
         *out = LCH_BYTES(lch_buffer_span(scratch));
         return true;
     }

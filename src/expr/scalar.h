@@ -59,6 +59,9 @@ double lch_decimal_to_double(lch_wide unscaled, int scale);
 bool lch_convert_number(lch_type from, const lch_value *value, lch_type to, bool lossy,
                         lch_value *out);
 
+/* As lch_value_format, but a fraction of a second ends with no zeros, as in Spark. */
+void lch_cast_to_text(lch_buffer *out, lch_type type, const lch_value *value);
+
 /* One value that is not NULL, for types that lch_can_cast allows. The result's bytes may be in
  * `scratch`, which is emptied first and which the caller checks. False if it does not fit. */
 bool lch_convert(lch_type from, const lch_value *value, lch_type to, lch_cast_mode mode,
