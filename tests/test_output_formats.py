@@ -101,7 +101,7 @@ def test_the_extension_chooses_the_format(lochan, tmp_path):
     for name, expected in [("a.CSV", "n\n1\n"), ("a.jsonl", '{"n":1}\n'), ("a.txt", "n\n-\n1\n")]:
         lochan.run("sql", "SELECT 1 AS n", "--output", tmp_path / name)
         assert (tmp_path / name).read_text() == expected
-    done = lochan.run("sql", "SELECT 1", "--output", tmp_path / "a.xlsx", status=2)
+    done = lochan.run("sql", "SELECT 1", "--output", tmp_path / "a.xlsx", status=1)
     assert "--format" in done.stderr
     assert not (tmp_path / "a.xlsx").exists()
 
