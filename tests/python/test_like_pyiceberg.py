@@ -146,7 +146,7 @@ def printed_by_both(tmp_path, script):
                 names,
             )
         printed.append(lines)
-    assert printed[1] == printed[0]
+    assert [pair for pair in zip(*printed, strict=True) if pair[0] != pair[1]] == []
     return printed[1]
 
 
@@ -218,7 +218,7 @@ first = t.current_snapshot().snapshot_id
 with t.transaction() as change:
     change.append(rows((8, "d", 8)))
     change.delete("id = 2")
-    change.set_properties({"it's": "a\\\\b"}, other="1")
+    change.set_properties({"it's": "a\\\\b"}).set_properties(other="1")
 t.transaction().remove_properties("other").commit_transaction()
 ? state(), t.properties["it's"], "other" in t.properties
 pq.write_table(rows((9, "e", 9)), folder / "extra.parquet")

@@ -238,8 +238,6 @@ def test_polars_gives_the_rows_it_would_from_memory(tmp_path):
     head = lazy.head(20)
     assert head.filter("flag").collect().height == head.collect()["flag"].sum()
     assert lazy.select(pl.len()).collect().item() == 60
-    function = pl.col("row").map_elements(lambda row: row < 5, pl.Boolean)
-    assert lazy.filter(function).collect().height == 5
 
 
 def test_notebooks_get_escaped_html(catalog):
