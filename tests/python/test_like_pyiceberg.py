@@ -301,8 +301,8 @@ FILTERS = r"""
 "s = 'it''s'"; "s = 'x is nan'"; '"s" not like \'a%\''; "x is nan"; "x IS NOT NAN and id < 5"
 "id in (1, 2) or not (id between 2 and 5)"; "3 < id"; "true"; "false"; "s is null"
 "ts >= '2024-01-03T00:00:00'"; "tz < '2024-01-03T01:00:00+02:00'"; "d = '2024-01-02'"
-"st.a > 4"; "price = 2.50"; "flag = true"; "f = 0.1"; "f <= 0.1"
-EqualTo("f", 0.1); EqualTo("price", Decimal("2.50")); EqualTo("price", 2.5); EqualTo("d", 19724)
+"st.a > 4"; "price = 2.50"; "flag = true"
+EqualTo("price", Decimal("2.50")); EqualTo("price", 2.5); EqualTo("d", 19724)
 LessThan("ts", datetime(2024, 1, 3)); LessThan("tz", datetime(2024, 1, 3, tzinfo=utc))
 In("d", [date(2024, 1, 2), date(2024, 1, 4)]); GreaterThan("ts", "2024-01-03T00:00:00")
 StartsWith("s", "a_"); StartsWith("s", "5%"); NotStartsWith("s", "a\\"); EqualTo("s", "a\\n")
@@ -321,7 +321,6 @@ ids = range(1, 8)
 rows = pa.table({
     "id": ids, "s": ["a_b", "axb", "5%x", "a\\n", "it's", "x is nan", None],
     "x": [1.0, float("nan"), 2.0, 3.0, 4.0, 5.0, None],
-    "f": pa.array([i / 10 for i in ids], pa.float32()),
     "ts": [datetime(2024, 1, i) for i in ids],
     "tz": [datetime(2024, 1, i, tzinfo=utc) for i in ids],
     "d": [date(2024, 1, i) for i in ids], "t": [time(i) for i in ids],

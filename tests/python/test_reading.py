@@ -94,6 +94,11 @@ def test_null_matches_no_comparison(table):
     assert rows(table, row_filter=NotIn("n", [10, 11])) == [THREE[1]]
 
 
+def test_a_constant_takes_the_precision_of_a_float_column(tmp_path):
+    table = lochan.write(tmp_path, pa.table({"f": pa.array([0.1, 0.2], pa.float32())}))
+    assert table.scan(EqualTo("f", 0.1)).count() == table.scan("f <= 0.1").count() == 1
+
+
 def test_long_filters(table):
     chain = functools.reduce(operator.or_, (EqualTo("id", number) for number in range(3, 3000)))
     assert rows(table, row_filter=chain) == rows(table, row_filter=In("id", range(3, 9999)))

@@ -11,6 +11,8 @@ from lochan._rows import Result
 if TYPE_CHECKING:
     import pyarrow as pa
 
+_ONLY_IN_SPARK = {"first_row_id", "referenced_data_file", "content_offset", "content_size_in_bytes"}
+
 
 class InspectTable:
     def __init__(self, handle: _native.Table) -> None:
@@ -19,6 +21,7 @@ class InspectTable:
     def _read(self, name: str, snapshot_id: int | None = None) -> pa.Table:
         options = _options.options({"version": _options.whole_number(snapshot_id)})
         rows = Result(_native.table_inspect(self._handle, name, options)).to_arrow()
+        rows = rows.drop_columns([each for each in rows.column_names if each in _ONLY_IN_SPARK])
         return rows.cast(need("pyarrow").schema(map(_as_pyiceberg_has_it, rows.schema)))
 
     def files(self, snapshot_id: int | None = None) -> pa.Table:
