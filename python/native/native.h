@@ -63,13 +63,13 @@ int as_schema(PyObject *object, void *out);
 PyObject *from_nothing(void);
 PyObject *from_text(char *text);
 PyObject *from_list(char **list);
-PyObject *from_catalog(lochan_catalog *catalog);
-PyObject *from_table(lochan_table *table);
-PyObject *from_scan(lochan_scan *scan);
-PyObject *from_script(lochan_script *script);
-PyObject *from_transaction(lochan_transaction *transaction);
-PyObject *from_stream(struct ArrowArrayStream *stream);
-PyObject *from_schema(struct ArrowSchema *schema);
+PyObject *from_catalog(lochan_catalog *handle);
+PyObject *from_table(lochan_table *handle);
+PyObject *from_scan(lochan_scan *handle);
+PyObject *from_script(lochan_script *handle);
+PyObject *from_transaction(lochan_transaction *handle);
+PyObject *from_stream(struct ArrowArrayStream *value);
+PyObject *from_schema(struct ArrowSchema *value);
 
 PyObject *native_decode(const char *text); /* borrows; None for NULL */
 

@@ -99,6 +99,12 @@ def test_a_constant_takes_the_precision_of_a_float_column(tmp_path):
     assert table.scan(EqualTo("f", 0.1)).count() == table.scan("f <= 0.1").count() == 1
 
 
+def test_chained_filters_all_apply(table):
+    assert rows(table.scan("id = 1 OR id = 2 -- either").filter("n > 10")) == [THREE[1]]
+    with pytest.raises(ValueError):
+        table.scan("id = 1) OR (id = 3").filter("n > 10").count()
+
+
 def test_long_filters(table):
     chain = functools.reduce(operator.or_, (EqualTo("id", number) for number in range(3, 3000)))
     assert rows(table, row_filter=chain) == rows(table, row_filter=In("id", range(3, 9999)))

@@ -36,6 +36,7 @@ INPUTS = {
     "frames": lambda: pl.DataFrame(TWO).iter_slices(1),
     "pandas": lambda: pd.DataFrame(TWO, index=[7, 3]),
     "pandas with a named index": lambda: pd.DataFrame(TWO).set_index("id"),
+    "floats that are whole": lambda: pa.table(TWO | {"n": [40.0, 50.0]}),
     "polars": lambda: pl.DataFrame(TWO),
     "lazy polars": lambda: pl.LazyFrame(TWO),
     "duckdb": lambda: duckdb.connect().from_arrow(pa.table(TWO)),

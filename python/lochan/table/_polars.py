@@ -137,7 +137,7 @@ def lazy_frame(scan: DataScan) -> pl.LazyFrame:
             wanted = wanted.filter(pushed_down(predicate, schema))
         empty, pieces = wanted._pieces()
         for piece in itertools.chain([empty], pieces):
-            frame = pl.DataFrame(piece).select(columns or pl.all())
+            frame = pl.DataFrame(piece)[columns or piece.column_names]
             yield frame if predicate is None else frame.filter(predicate)
 
     return register_io_source(source, schema=schema)

@@ -66,6 +66,9 @@ class DataScan(Rows):
         found = (_filters.condition(each, self._table.schema) for each in self._request.filters)
         conditions = [condition for condition in found if condition is not None]
         if len(conditions) > 1:
+            for each in self._request.filters:
+                if isinstance(each, str):  # A stray bracket must not reach into the others.
+                    _native.scan_read(self._with(filters=(each,))._scan(rows=False))
             conditions = list(map(_sql.expression, conditions))
         options = {
             "columns": None if columns is None else _sql.name_list(columns),
