@@ -193,7 +193,7 @@ def write(path, **columns):
 def test_added_files_are_partitioned_and_pruned(lochan, tmp_path):
     day = datetime.date(2024, 3, 1)
     write(tmp_path / "in/g=a%2Fb/1.parquet", d=[day, day.replace(day=9)], n=[1, 2])
-    write(tmp_path / "in/g=c/2.parquet", n=pa.array([7], pa.int32()), d=[day.replace(month=4)])
+    write(tmp_path / "in/2.parquet", n=pa.array([7], pa.int32()), d=[day.replace(month=4)], g=["c"])
     explain = "EXPLAIN SELECT * FROM t WHERE n > 5"
     *_, rows, [plan] = results(
         lochan,

@@ -168,6 +168,29 @@ done:
     return status;
 }
 
+/* Gives `probe` a spec of only the fields that its path supplies, so that the others are read. */
+static lochan_status partition_from_path(candidate *work, lch_slice *probe, lochan_error *err) {
+    const lch_spec *spec = work->table->spec;
+    lch_spec *partial;
+    lch_value *values;
+    LCH_NEW(&work->arena, partial, 1);
+    LCH_NEW(&work->arena, values, spec->count);
+    partial->id = spec->id;
+    for (size_t i = 0; i < spec->count; i++) {
+        const lch_partition_field *field = &spec->fields[i];
+        if (field->transform.kind != LCH_IDENTITY ||
+            lch_map_get(&work->present, id_key(&field->source_id)))
+            continue;
+        const lch_field *column = lch_field_by_id(work->table->schema, field->source_id);
+        if (column)
+            LCH_TRY(value_from_path(work, column, &values[partial->count], err));
+        LCH_PUSH(&work->arena, partial->fields, partial->count, *field);
+    }
+    probe->spec = partial;
+    probe->partition = values;
+    return LOCHAN_OK;
+}
+
 /* Bounds cannot tell a bucket, so the partition columns are read. */
 static lochan_status find_partition(candidate *work, const lch_plan *plan, lochan_error *err) {
     const lch_table *table = work->table;
@@ -177,20 +200,11 @@ static lochan_status find_partition(candidate *work, const lch_plan *plan, locha
     work->slice->partition = search.partition;
     if (!lch_partition_width(table))
         return LOCHAN_OK;
-    lch_value *from_path;
-    LCH_NEW(&work->arena, from_path, spec->count);
-    for (size_t i = 0; i < spec->count; i++) {
-        const lch_partition_field *field = &spec->fields[i];
-        if (field->transform.kind == LCH_IDENTITY &&
-            !lch_map_get(&work->present, id_key(&field->source_id)))
-            LCH_TRY(value_from_path(work, lch_field_by_id(table->schema, field->source_id),
-                                    &from_path[i], err));
-    }
+    lch_slice probe = *work->slice;
+    LCH_TRY(partition_from_path(work, &probe, err));
     bool *wanted;
     LCH_NEW(&work->arena, wanted, table->schema->child_count);
     lch_mark_partition_columns(table, wanted);
-    lch_slice probe = *work->slice;
-    probe.partition = from_path;
     lch_scan_request request = {
         .wanted = wanted, .slices = &(lch_slice *){&probe}, .slice_count = 1, .unfiltered = true};
     lch_arena scratch = {0};
