@@ -187,6 +187,7 @@ def test_alter_properties_order_and_refs(lochan):
         ("CREATE TABLE t AS SELECT CAST(col1 AS INT) n FROM VALUES ('1'), ('one')", "one"),
         ("ALTER TABLE t ADD CONSTRAINT c CHECK (a > 0)", "constraints"),
         ("ALTER TABLE t ADD PARTITION (a = 1)", "ADD PARTITION FIELD"),
+        ("CREATE TABLE t (constraint INT, CONSTRAINT c CHECK (true))", "constraints"),
         ("MSCK REPAIR TABLE t", "MSCK"),
         ("SELECT * FROM hudi_query('t', 'read_optimized')", "hudi_query"),
     ],

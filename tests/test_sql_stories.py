@@ -56,7 +56,8 @@ def test_kiosko(lochan):
 
 
 def events(days):
-    return ", ".join(f"({user}, '2024-{day} 12:00:00')" for day in days for user in (7, 8, 9, 10))
+    """Rows of four users, who fall in four different buckets of 100."""
+    return ", ".join(f"({user}, '2024-{day} 12:00:00')" for day in days for user in (7, 8, 10, 11))
 
 
 def test_events_gain_buckets_and_swap_days_for_months(lochan):

@@ -300,5 +300,6 @@ lochan_status lch_parse_alter(lch_parser *parser, lch_statement *out, lochan_err
         return lch_parse_table_name(parser, &out->new_name, err);
     }
     out->kind = LCH_SQL_ALTER_TABLE;
+    out->alteration.at = parser->token.text.data;
     return lch_parse_alter_clause(parser, &out->alteration, err);
 }

@@ -61,8 +61,12 @@ static lochan_status parse_create_namespace(lch_parser *parser, lch_statement *o
 
 static lochan_status parse_column(lch_parser *parser, lch_field *columns, lochan_error *err) {
     lch_field column;
-    LCH_TRY(lch_refuse(parser, refused_constraints, LCH_COUNT(refused_constraints), err));
-    LCH_TRY(lch_parse_column(parser, &column, err));
+    lch_parser before = *parser;
+    lochan_status status = lch_parse_column(parser, &column, err);
+    /* A column may be called `constraint`, so look for one only in what is no column. */
+    if (status == LOCHAN_INVALID)
+        LCH_TRY(lch_refuse(&before, refused_constraints, LCH_COUNT(refused_constraints), err));
+    LCH_TRY(status);
     LCH_PUSH(parser->arena, columns->children, columns->child_count, column);
     return lch_refuse_column_extras(parser, err);
 }

@@ -61,7 +61,12 @@ lochan_status lch_apply_alteration(lch_transaction *txn, const lch_alteration *a
 }
 
 static lochan_status alter_work(lch_transaction *txn, lch_table_job *job, lochan_error *err) {
-    return lch_apply_alteration(txn, &job->statement->alteration, &job->result, err);
+    const lch_alteration *alteration = &job->statement->alteration;
+    lochan_status status = lch_apply_alteration(txn, alteration, &job->result, err);
+    /* An error in AS OF has a caret of its own. */
+    if (alteration->clauses[0].ref_at.value)
+        return status;
+    return lch_run_blame(job->run, alteration->at, status, err);
 }
 
 lochan_status lch_run_alter_table(lch_run *run, const lch_statement *statement, lochan_error *err) {

@@ -56,7 +56,7 @@ static lochan_status partition_literal(lch_run *run, const lch_expr *expr, const
             ? lch_value_parse(run->arena, column->type, value.bytes, &fitted, err)
             : lch_cast_value(run->arena, type, &value, column->type, LCH_CAST_ASSIGN, &fitted, err);
     LCH_TRY(
-        lch_run_blame(run, expr->at, lch_error_at(err, status, "column %s", column->name), err));
+        lch_run_blame(run, expr->at, lch_error_at(err, status, "column '%s'", column->name), err));
     return LCH_GOT(*out = lch_expr_literal(run->arena, column->type, fitted));
 }
 
@@ -223,13 +223,9 @@ lochan_status lch_run_insert(lch_run *run, const lch_statement *statement, locha
     lch_table_job job = {run, statement, insert_work, .allows_branch = true};
     LCH_TRY(lch_table_job_run(&job, err));
     const lch_write_result *result = &job.result;
-    if (statement->insert.overwrite)
-        lch_run_summarize(run, "Replaced %lld %s%s of %s with %lld %s%s",
-                          LCH_COUNTED(result->rows_deleted, "row"), job.table->label,
-                          LCH_COUNTED(result->rows_inserted, "row"));
-    else
-        lch_run_summarize(run, "Inserted %lld %s%s into %s in %lld %s%s",
-                          LCH_COUNTED(result->rows_inserted, "row"), job.table->label,
-                          LCH_COUNTED(result->files_added, "file"));
+    bool overwrite = statement->insert.overwrite;
+    lch_run_summarize(run, "%s %lld %s%s %s %s in %lld %s%s", overwrite ? "Wrote" : "Inserted",
+                      LCH_COUNTED(result->rows_inserted, "row"), overwrite ? "over" : "into",
+                      job.table->label, LCH_COUNTED(result->files_added, "file"));
     return LOCHAN_OK;
 }

@@ -51,7 +51,6 @@ static lochan_status read_input(lch_selection *selection, const lch_expr_list *u
     const lch_query_input *input = selection->input;
     const lch_expr *where;
     LCH_TRY(lch_selection_shorten(selection, selection->select->where, &where, err));
-    LCH_TRY(lch_refuse_aggregate(where, "WHERE", err));
     LCH_TRY(lch_expr_bind_condition(run->arena, where, &selection->scope, &where, err));
     if (!input->table) {
         *out = input->rows;

@@ -56,9 +56,6 @@ lochan_status lch_selection_ordinal(const lch_selection *selection, const lch_ex
 bool lch_is_aggregate(const lch_expr *expr);
 const lch_expr *lch_find_aggregate(const lch_expr *expr); /* anywhere in it, or NULL */
 
-/* Fails if there is one, for a `place` such as "WHERE". */
-lochan_status lch_refuse_aggregate(const lch_expr *expr, const char *place, lochan_error *err);
-
 lochan_status lch_grouping_start(lch_selection *selection, lch_grouping *out, lochan_error *err);
 
 /* Turns an unbound expression over the input into one over the grouped rows. */

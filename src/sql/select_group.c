@@ -31,17 +31,6 @@ const lch_expr *lch_find_aggregate(const lch_expr *expr) {
     return found;
 }
 
-lochan_status lch_refuse_aggregate(const lch_expr *expr, const char *place, lochan_error *err) {
-    const lch_expr *call = lch_find_aggregate(expr);
-    if (!call)
-        return LOCHAN_OK;
-    lch_error_set(err, LOCHAN_INVALID,
-                  "the aggregate %s cannot be used in %s: it belongs in the SELECT list, HAVING or "
-                  "ORDER BY",
-                  call->name, place);
-    return lch_expr_blame(call, LOCHAN_INVALID, err);
-}
-
 /* The index of an equal expression among the first `count` inputs, or else `count`. */
 static size_t find_input(const lch_grouping *grouping, const lch_expr *bound, size_t count) {
     size_t index = 0;
@@ -50,12 +39,11 @@ static size_t find_input(const lch_grouping *grouping, const lch_expr *bound, si
     return index;
 }
 
-static lochan_status add_input(lch_grouping *grouping, const lch_expr *expr, const char *place,
-                               size_t *index, lochan_error *err) {
+static lochan_status add_input(lch_grouping *grouping, const lch_expr *expr, size_t *index,
+                               lochan_error *err) {
     lch_selection *selection = grouping->selection;
     lch_expr_list *inputs = &grouping->inputs;
     const lch_expr *bound;
-    LCH_TRY(lch_refuse_aggregate(expr, place, err));
     LCH_TRY(lch_expr_bind(selection->run->arena, expr, &selection->scope, &bound, err));
     *index = find_input(grouping, bound, inputs->count);
     if (*index == inputs->count)
@@ -103,12 +91,12 @@ lochan_status lch_grouping_start(lch_selection *selection, lch_grouping *out, lo
     for (size_t i = 0; i < select->group_count; i++) {
         const lch_expr *key;
         LCH_TRY(resolve_key(selection, select->groups[i], &key, err));
-        LCH_TRY(add_input(out, key, "GROUP BY", &index, err));
+        LCH_TRY(add_input(out, key, &index, err));
     }
     for (size_t i = 0; select->group_by_all && i < selection->visible_count; i++) {
         const lch_expr *value = selection->columns[i].value;
         if (!lch_find_aggregate(value) && reads_a_column(value))
-            LCH_TRY(add_input(out, value, "GROUP BY", &index, err));
+            LCH_TRY(add_input(out, value, &index, err));
     }
     out->key_count = out->inputs.count;
     return LOCHAN_OK;
@@ -131,7 +119,7 @@ static lochan_status resolve_aggregate(lch_grouping *grouping, const lch_expr *c
         out->kind = LCH_COUNT_ROWS;
         return LOCHAN_OK;
     }
-    LCH_TRY(add_input(grouping, argument, "another aggregate", &out->column, err));
+    LCH_TRY(add_input(grouping, argument, &out->column, err));
     lch_type result;
     lochan_status status =
         lch_aggregate_type(out->kind, grouping->inputs.items[out->column]->type, &result, err);

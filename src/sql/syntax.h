@@ -144,6 +144,7 @@ typedef struct {
 typedef struct {
     lch_alter_clause *clauses;
     size_t count;
+    const char *at;
 } lch_alteration;
 
 typedef enum {

@@ -65,7 +65,7 @@ static lochan_status blame_cell(const lch_expr *cell, const lch_field *column, l
                                 lochan_error *err) {
     if (status == LOCHAN_OK)
         return status;
-    return lch_expr_blame(cell, lch_error_at(err, status, "column %s", column->name), err);
+    return lch_expr_blame(cell, lch_error_at(err, status, "column '%s'", column->name), err);
 }
 
 static lochan_status add_literal(values_reader *reader, const lch_expr *cell,
