@@ -9,8 +9,9 @@
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 
 static const char *const queries[] = {
-    "SELECT town , count ( DISTINCT id ) AS n , max ( s.x ) FROM db.t WHERE db.t.id > 0 GROUP BY 1 "
-    "HAVING n > 0 ORDER BY sum ( id ) DESC NULLS LAST LIMIT 5 OFFSET 1",
+    ("SELECT town , count ( DISTINCT id ) AS n , max ( s.x ) FROM db.t WHERE db.t.id > 0 GROUP BY "
+     "1 "
+     "HAVING n > 0 ORDER BY sum ( id ) DESC NULLS LAST LIMIT 5 OFFSET 1"),
     "SELECT DISTINCT id , * , s.* FROM DB.T VERSION AS OF 'first' ORDER BY id",
     "SELECT * FROM ( VALUES ( 1 , array ( 1 ) ) , ( 2.5 , array ( 0.5 ) ) ) v ( a , b )",
     "SELECT record_count FROM db.t.files ORDER BY 1",
