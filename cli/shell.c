@@ -67,7 +67,7 @@ static unsigned char apply_completions(EditLine *editor, const char *prefix, str
     return CC_REFRESH;
 }
 
-static unsigned char complete(EditLine *editor, int key) {
+static unsigned char complete(EditLine *editor, wint_t key) {
     (void)key;
     const shell *state = shell_of(editor);
     const LineInfo *line = el_line(editor);
@@ -126,7 +126,7 @@ static void open_editor(shell *state) {
     el_set(editor, EL_EDITOR, "emacs");
     el_set(editor, EL_SIGNAL, 1);
     el_set(editor, EL_HIST, history, state->history);
-    el_set(editor, EL_ADDFN, "complete", "Complete a name", complete);
+    el_wset(editor, EL_ADDFN, L"complete", L"Complete a name", complete); /* el_set leaks here */
     el_set(editor, EL_BIND, "^I", "complete", NULL);
     el_set(editor, EL_BIND, "^R", "em-inc-search-prev", NULL);
     el_set(editor, EL_BIND, "^W", "ed-delete-prev-word", NULL);

@@ -62,7 +62,7 @@ def test_the_manual_has_every_option_of_the_help(lochan):
 
 def test_statements_come_from_an_argument_a_file_or_standard_input(lochan, tmp_path):
     script = "-- a = comment\nSELECT 1 AS a; SELECT 'é;' AS b;\n-- the end"
-    expected = "a\n1\nb\né;\n"
+    expected = 'a\n1\nb\n"é;"\n'
     assert lochan.run("sql", "--format=csv", script).stdout == expected
     assert lochan.run("sql", "--format=csv", input=script).stdout == expected
     file = write(tmp_path, "a.sql", "\ufeff" + script)
@@ -159,6 +159,16 @@ def test_loads_that_race_to_create_a_table_all_land(tmp_path, catalog, using):
     assert [load.wait() for load in loads] == [0] * 6
     assert lochan.rows("SELECT n FROM db.t ORDER BY n") == [(n,) for n in range(6)]
     assert len(list(lochan.warehouse.rglob("*.parquet"))) == 6
+
+
+def test_upserts_from_standard_input_survive_conflicts(lochan):
+    command = lochan.command("load", "t", "-", "--mode", "upsert", "--key", "id")
+    loads = [subprocess.Popen(command, stdin=subprocess.PIPE, text=True) for _ in range(5)]
+    for n, load in enumerate(loads):
+        load.stdin.write(f"id,writer\n9,{n}\n{n},{n}\n")
+        load.stdin.close()
+    assert [load.wait() for load in loads] == [0] * 5
+    assert lochan.rows("SELECT id FROM t ORDER BY id") == [(0,), (1,), (2,), (3,), (4,), (9,)]
 
 
 @pytest.mark.parametrize(("catalog", "using"), HOMES)

@@ -19,6 +19,8 @@
 extern "C" {
 #endif
 
+/* A stream cannot be read twice, so an append or overwrite fails with LOCHAN_CONFLICT if another
+ * writer creates the table meanwhile. */
 LOCHAN_API lochan_status lochan_load_stream(lochan_catalog *catalog, const char *table,
                                             struct ArrowArrayStream *rows,
                                             const char *const *options,

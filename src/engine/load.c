@@ -3,6 +3,7 @@
 #include "catalog/catalog.h"
 #include "engine/define.h"
 #include "engine/row_change.h"
+#include "storage/standard_input.h"
 
 typedef struct {
     lch_context *ctx;
@@ -10,7 +11,7 @@ typedef struct {
     const lch_session *session;
     const lch_load_request *request;
 
-    lch_source *unread; /* rows that are open, and that no attempt has taken */
+    lch_source *unread; /* rows that are open, and that no attempt has used up */
     lch_replay replay;
     bool creating;
     const char *label;
@@ -29,18 +30,29 @@ static lochan_status open_files(loader *load, const lch_field *table_schema, lch
     return lch_relation_read(load->ctx, load->arena, relation, out, err);
 }
 
+static bool is_read_once(const lch_load_request *request) {
+    for (size_t i = 0; i < request->pattern_count; i++)
+        if (strcmp(request->patterns[i], LCH_STANDARD_INPUT) == 0)
+            return true;
+    return request->rows != NULL;
+}
+
 /* Files can be read again after a conflict. A stream is kept for that only if it must be. */
 static bool can_repeat(const loader *load) {
-    return !load->request->rows || load->request->mode == LCH_LOAD_UPSERT;
+    return !is_read_once(load->request) || load->request->mode == LCH_LOAD_UPSERT;
 }
 
 static lochan_status take_rows(loader *load, const lch_table *table, lch_source **out,
                                lochan_error *err) {
-    if (load->request->rows && can_repeat(load))
+    if (!load->unread)
+        LCH_TRY(open_files(load, table->schema, &load->unread, err));
+    if (is_read_once(load->request) && can_repeat(load)) {
+        load->replay.input = load->unread;
         return lch_replay_open(load->ctx, load->arena, &load->replay, out, err);
+    }
     *out = load->unread;
     load->unread = NULL;
-    return *out ? LOCHAN_OK : open_files(load, table->schema, out, err);
+    return LOCHAN_OK;
 }
 
 static bool same_partitioning(const lch_spec *current, const lch_spec *wanted) {
@@ -212,14 +224,14 @@ lochan_status lch_load(lch_context *ctx, lch_arena *arena, const lch_session *se
                        const lch_load_request *request, const char **summary, lochan_error *err) {
     loader *load;
     LCH_NEW(arena, load, 1);
-    *load = (loader){ctx, arena, session, request, request->rows, {request->rows}};
+    *load = (loader){ctx, arena, session, request, request->rows};
     lochan_status status = load_once(load, err);
     if (status == LOCHAN_TABLE_EXISTS) {
         /* Another writer created the table first, so the rows go into that one. */
         if (!can_repeat(load) && !load->unread)
             return lch_fail(err, LOCHAN_CONFLICT,
                             "another writer created %s first; write the rows again", load->label);
-        if (!request->rows)
+        if (!is_read_once(request))
             load->unread = NULL;
         status = load_once(load, err);
     }
