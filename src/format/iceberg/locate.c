@@ -91,8 +91,8 @@ static bool is_newer(const lch_file_info *a, const lch_file_info *b) {
     return a->modified_ms > b->modified_ms;
 }
 
-static lochan_status list_newest(lch_context *ctx, lch_arena *arena, const char *folder,
-                                 const char **out, lochan_error *err) {
+lochan_status lch_directory_newest(lch_context *ctx, lch_arena *arena, const char *folder,
+                                   const char **out, lochan_error *err) {
     lch_file_info *files;
     const lch_file_info *newest = NULL;
     size_t count;
@@ -119,7 +119,7 @@ static lochan_status find_in_folder(lch_context *ctx, lch_arena *arena, const ch
         LCH_NEED(folder = lch_path_normal(arena, folder));
     LCH_TRY(follow_hint(ctx, arena, folder, &next, err));
     if (!next)
-        LCH_TRY(list_newest(ctx, arena, folder, &next, err));
+        LCH_TRY(lch_directory_newest(ctx, arena, folder, &next, err));
     while (next) {
         *out = next;
         if (lch_directory_version(*out) < 0)

@@ -20,6 +20,10 @@ int64_t lch_directory_version(const char *path);
 lochan_status lch_directory_find(lch_context *ctx, lch_arena *arena, const char *folder,
                                  int64_t version, const char **out, lochan_error *err);
 
+/* The newest metadata file in `folder` by its name, or NULL. */
+lochan_status lch_directory_newest(lch_context *ctx, lch_arena *arena, const char *folder,
+                                   const char **out, lochan_error *err);
+
 /* NULL when memory runs out. */
 const char *lch_next_metadata_path(const lch_draft *draft);
 const char *lch_manifest_folder(lch_arena *arena, const lch_table *table);

@@ -80,21 +80,30 @@ static void add_pieces(lch_buffer *out, const schema_piece *pieces, int version)
             lch_buffer_string(out, pieces->text);
 }
 
-static bool is_avro_name(const char *name) {
+/* Escapes what Avro does not allow in a name, as Java does. The name is valid UTF-8. */
+static void add_avro_name(lch_buffer *out, const char *name) {
     static const char allowed[] = "0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
-    return *name > '9' && !name[strspn(name, allowed)];
+    if (*name >= '0' && *name <= '9')
+        lch_buffer_byte(out, '_');
+    for (lch_span rest = lch_span_of(name); rest.size;) {
+        size_t size = lch_utf8_prefix(rest, 1).size;
+        unsigned code = (uint8_t)rest.data[0] & (size > 1 ? 0x7FU >> size : 0x7FU);
+        for (size_t i = 1; i < size; i++)
+            code = code << 6 | (rest.data[i] & 0x3FU);
+        if (strchr(allowed, rest.data[0]))
+            lch_buffer_byte(out, rest.data[0]);
+        else
+            lch_buffer_printf(out, "_x%X", code);
+        rest = (lch_span){rest.data + size, rest.size - size};
+    }
 }
 
-/* Readers go by the id, so a name that Avro does not allow need only be legal and unique. */
 static void add_partition_field(lch_buffer *out, const lch_partition_field *field) {
     lch_json_comma(out);
-    lch_buffer_byte(out, '{');
-    if (is_avro_name(field->name)) {
-        lch_json_put_text(out, "name", field->name);
-    } else {
-        lch_buffer_printf(out, "\"name\":\"_partition_%" PRIu32 "\"", (uint32_t)field->id);
-        lch_json_put_text(out, "iceberg-field-name", field->name);
-    }
+    lch_buffer_string(out, "{\"name\":\"");
+    add_avro_name(out, field->name);
+    lch_buffer_byte(out, '"');
+    lch_json_put_text(out, "iceberg-field-name", field->name);
     lch_json_put_int(out, "field-id", field->id);
     lch_buffer_string(out, ",\"default\":null,\"type\":");
     lch_type_to_avro(out, field->type, field->id);
@@ -188,6 +197,8 @@ static lochan_status describe(const lch_snapshot_files *files, lch_kept entries,
                           .snapshot_id = files->snapshot_id};
     for (size_t i = 0; i < entries.count; i++) {
         const lch_entry *entry = entries.items[i];
+        if (entry->content_offset >= 0)
+            return lch_fail(err, LOCHAN_UNSUPPORTED, "Lochan does not write deletion vectors");
         out->files[entry->state]++;
         out->rows[entry->state] = lch_add_counts(out->rows[entry->state], entry->rows);
         if (entry->state == LCH_ENTRY_EXISTING)

@@ -80,6 +80,23 @@ static void write_hint(lch_context *ctx, lch_arena *arena, const char *folder, i
         lch_storage_replace(ctx, hint, lch_span_of(text), &ignored);
 }
 
+/* If the base has been cleaned away since it was checked, `path` may have filled a hole. Behind
+ * later versions it is of no use either way, and must not pass for the end of the line. */
+static lochan_status confirm(lch_context *ctx, lch_arena *arena, const char *folder,
+                             const char *base, const char *path, lochan_error *err) {
+    lch_file_info info;
+    const char *newest = NULL;
+    lochan_status status = lch_storage_stat(ctx, base, &info, err);
+    if (status == LOCHAN_OK && info.exists)
+        return LOCHAN_OK;
+    if (status == LOCHAN_OK &&
+        lch_directory_newest(ctx, arena, folder, &newest, err) == LOCHAN_OK && newest &&
+        lch_directory_version(newest) > lch_directory_version(path))
+        lch_storage_remove(ctx, path, err);
+    return lch_fail(err, LOCHAN_COMMIT_UNKNOWN,
+                    "%s was written, but the version before it can no longer be found", path);
+}
+
 static lochan_status publish_in_folder(lch_context *ctx, lch_arena *arena, const lch_table *staged,
                                        lch_span content, lch_written *written, lochan_error *err) {
     const char *path = lch_metadata_of(staged)->path, *base = lch_metadata_of(staged)->staging.base;
@@ -92,10 +109,8 @@ static lochan_status publish_in_folder(lch_context *ctx, lch_arena *arena, const
     if (status == LOCHAN_CONFLICT && !base)
         return lch_fail(err, LOCHAN_TABLE_EXISTS, "the table %s already exists", staged->label);
     LCH_TRY(status);
-    lch_file_info info;
-    if (base && (lch_storage_stat(ctx, base, &info, err) != LOCHAN_OK || !info.exists))
-        return lch_fail(err, LOCHAN_COMMIT_UNKNOWN,
-                        "%s was written, but the version before it can no longer be found", path);
+    if (base)
+        LCH_TRY(confirm(ctx, arena, folder, base, path, err));
     write_hint(ctx, arena, folder, lch_directory_version(path));
     return LOCHAN_OK;
 }

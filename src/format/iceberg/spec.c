@@ -233,6 +233,13 @@ static const lch_partition_field *find_earlier(const lch_spec *specs, size_t cou
     return NULL;
 }
 
+static bool has_field(const lch_spec *spec, int32_t id) {
+    for (size_t i = 0; i < spec->count; i++)
+        if (spec->fields[i].id == id)
+            return true;
+    return false;
+}
+
 static lochan_status add_field(spec_builder *builder, lch_partition_field field,
                                lochan_error *err) {
     const lch_table *table = builder->draft->base;
@@ -244,6 +251,8 @@ static lochan_status add_field(spec_builder *builder, lch_partition_field field,
     field.id = LCH_NO_ID;
     const lch_partition_field *earlier =
         kept || keeps_places ? kept : find_earlier(table->specs, table->spec_count, &field, true);
+    if (earlier && !kept && has_field(table->spec, earlier->id))
+        earlier = NULL; /* it became void in format 1 */
     if (earlier && !field.name)
         field.name = earlier->name;
     if (!field.name)
