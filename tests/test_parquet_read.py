@@ -211,8 +211,9 @@ WRITERS = {
 
 @pytest.mark.parametrize("writer", WRITERS)
 def test_flat_types_of_each_writer(lochan, path, flat, writer):
-    WRITERS[writer](flat.drop(list(RARE_TYPES)), path)
-    assert_reads(lochan, path, pq.ParquetFile(path).read().cast(plain_schema(path)))
+    table = flat.drop(list(RARE_TYPES))
+    WRITERS[writer](table, path)
+    assert_reads(lochan, path, table.cast(plain_schema(path)))
 
 
 def plain_schema(path):
@@ -229,7 +230,7 @@ def test_random_nested_data(lochan, path, writer, seed):
     rng = random.Random(f"{writer}{seed}")
     table = random_table(rng, [random_field(rng, f"c{i}", 3) for i in range(8)], 600)
     WRITERS[writer](table, path)
-    assert_reads(lochan, path, pq.ParquetFile(path).read())
+    assert_reads(lochan, path, table)
 
 
 @pytest.mark.parametrize("codec", ["none", "zstd"])

@@ -71,4 +71,6 @@ def test_plain_parquet_in_its_legacy_forms(engines, tmp_path, timestamps, versio
     writer.parquet(str(tmp_path / "out"))
     for key in settings:
         spark.session.conf.unset(f"spark.sql.parquet.{key}")
-    assert lochan.rows(f"SELECT * FROM '{tmp_path}/out/*.parquet'") == spark.rows(query)
+    spark.session.read.parquet(str(tmp_path / "out")).createOrReplaceTempView("written")
+    expected = spark.rows("SELECT * FROM written")
+    assert lochan.rows(f"SELECT * FROM '{tmp_path}/out/*.parquet'") == expected

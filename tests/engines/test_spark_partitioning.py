@@ -88,7 +88,7 @@ def test_every_transform(engines, owner, version):
 
     # Neither loses a row to the other's partition values and bounds.
     conditions = [f"{name} = {column[2]}" for name, column in COLUMNS.items()]
-    conditions += ["s IS NULL", "r > 1e200", "t < TIMESTAMP '1970-01-01 00:00:00'"]
+    conditions += ["s IS NULL", "r = CAST('NaN' AS DOUBLE)", "t < TIMESTAMP '1970-01-01 00:00:00'"]
     queries = [f"SELECT count(*) AS n FROM {table} WHERE {each}" for each in conditions]
     expected = [{"n": 2 * len(SPECS)}] * len(queries)
     assert lochan.command.sql(";".join(queries)) == expected
