@@ -140,7 +140,12 @@ AGREED = {
         ("to_date(date_format(dt, 'dd/MMM/yyyy'), 'dd/MMM/yyyy')", "dt"),
     ],
     "nested": [
-        *["r.x + 1", "array_contains(a, i)", ("size(a)", "len(a)"), ("get(a, 1)", "a[2]")],
+        *[
+            "r.x + 1",
+            "array_contains(a, coalesce(i, 0))",
+            ("size(a)", "len(a)"),
+            ("get(a, 1)", "a[2]"),
+        ],
         ("array(i, j, 1)", "[i, j, 1]"),
         ("named_struct('p', s, 'q', a)", "{'p': s, 'q': a}"),
         ("map('x', i, 'ab', j)[s]", "CASE s WHEN 'ab' THEN j END"),
