@@ -23,7 +23,7 @@ COLUMNS = {
     "single": (types.FloatType(), [-1.5, 2.25]),
     "real": (types.DoubleType(), [-0.1, 1e30]),
     "price": (types.DecimalType(9, 2), [Decimal("-1.28"), Decimal("14.20")]),
-    "wide": (types.DecimalType(30, 4), [Decimal("-0.0001"), Decimal("12345678901234567890.5")]),
+    "wide": (types.DecimalType(30, 4), [Decimal("-0.0001"), Decimal("12345678901234567890.5000")]),
     "d": (types.DateType(), [moment.date() for moment in MOMENTS]),
     "clock": (types.TimeType(), [moment.time() for moment in MOMENTS]),
     "local": (types.TimestampType(), MOMENTS),
