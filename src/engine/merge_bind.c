@@ -27,17 +27,33 @@ static lochan_status combine(lch_arena *arena, const char *name, const lch_expr 
 
 typedef enum { NO_SIDE, TARGET_SIDE, SOURCE_SIDE, BOTH_SIDES } sides;
 
+typedef struct {
+    lch_arena *arena;
+    const lch_bound_merge *merge;
+    sides found;
+} side_search;
+
+static lochan_status note_side(void *state, const lch_expr *expr, const lch_expr **out,
+                               lochan_error *err) {
+    (void)out;
+    side_search *search = state;
+    if (expr->kind != LCH_EXPR_COLUMN)
+        return LOCHAN_OK;
+    const lch_expr *column;
+    LCH_TRY(lch_expr_bind(search->arena, expr, &search->merge->matched.scope, &column, err));
+    if (column->kind != LCH_EXPR_COLUMN)
+        search->found = BOTH_SIDES;
+    else
+        search->found |= column->steps[0] < search->merge->target_width ? TARGET_SIDE : SOURCE_SIDE;
+    return LOCHAN_OK;
+}
+
+/* Goes by the columns as written, since binding folds away those that cannot matter. */
 static lochan_status sides_of(lch_arena *arena, const lch_bound_merge *merge, const lch_expr *expr,
-                              const lch_expr **bound, sides *out, lochan_error *err) {
-    size_t width = merge->target_width + merge->source_width;
-    bool *used;
-    LCH_NEW(arena, used, width);
-    LCH_TRY(lch_expr_bind(arena, expr, &merge->matched.scope, bound, err));
-    lch_expr_mark_columns(*bound, used);
-    *out = NO_SIDE;
-    for (size_t i = 0; i < width; i++)
-        if (used[i])
-            *out |= i < merge->target_width ? TARGET_SIDE : SOURCE_SIDE;
+                              sides *out, lochan_error *err) {
+    side_search search = {arena, merge, NO_SIDE};
+    LCH_TRY(lch_expr_rewrite(arena, expr, note_side, &search, &expr, err));
+    *out = search.found;
     return LOCHAN_OK;
 }
 
@@ -75,8 +91,10 @@ static lochan_status take_key(lch_arena *arena, lch_bound_merge *merge, const lc
         return LOCHAN_OK;
     const lch_expr *bound[2];
     sides side[2];
-    for (size_t i = 0; i < 2; i++)
-        LCH_TRY(sides_of(arena, merge, test->arguments[i], &bound[i], &side[i], err));
+    for (size_t i = 0; i < 2; i++) {
+        LCH_TRY(sides_of(arena, merge, test->arguments[i], &side[i], err));
+        LCH_TRY(lch_expr_bind(arena, test->arguments[i], &merge->matched.scope, &bound[i], err));
+    }
     size_t target = side[0] == TARGET_SIDE ? 0 : 1, source = 1 - target;
     if (side[target] != TARGET_SIDE || side[source] != SOURCE_SIDE)
         return LOCHAN_OK;
@@ -115,9 +133,8 @@ static lochan_status split_on(lch_arena *arena, lch_bound_merge *merge, const lc
     LCH_TRY(take_key(arena, merge, test, &settled, err));
     if (settled)
         return LOCHAN_OK;
-    const lch_expr *bound;
     sides side;
-    LCH_TRY(sides_of(arena, merge, test, &bound, &side, err));
+    LCH_TRY(sides_of(arena, merge, test, &side, err));
     if (!(side & SOURCE_SIDE))
         LCH_TRY(combine(arena, "and", &merge->target_filter, test, err));
     return combine(arena, "and", &merge->residual, test, err);

@@ -255,7 +255,7 @@ static lochan_status stage_definition(lch_transaction *txn, const lch_table_defi
         LCH_PUSH(arena, order->fields, order->count, field);
     }
     lch_change change = {
-        .operation = LCH_ALTER, .schema = schema, .spec = spec, .sort_order = order};
+        .operation = LCH_REPLACE_TABLE, .schema = schema, .spec = spec, .sort_order = order};
     LCH_TRY(lch_options_set_all(&change.set_properties, arena, &definition->properties, err));
     LCH_TRY(lch_options_set(&change.unset_properties, arena, LCH_FORMER_NAMES, "", err));
     return lch_transaction_apply(txn, &change, err);

@@ -8,6 +8,8 @@
 #include "base/tasks.h"
 #include "storage/storage.h"
 
+#include <stdlib.h>
+
 #define HOUR_MS INT64_C(3600000)
 #define DEFAULT_RETENTION_MS (168 * HOUR_MS)
 /* A younger file that is not committed may belong to a writer that is still running. */
@@ -26,6 +28,11 @@ typedef struct {
     lch_map needed_names;      /* of needed files that the listing does not show under that path */
     lch_map own_folders;       /* those that directly hold a file of the table */
     lch_map foreign_folders;   /* a verdict for each folder that was looked at */
+
+    const char *metadata; /* the path of the table's newest metadata file */
+    /* The chosen files, in two kinds. A state is a metadata file that is a table by itself. */
+    const char **states, **others;
+    size_t state_count, other_count;
 } sweep;
 
 static const bool yes = true, no = false;
@@ -102,10 +109,17 @@ static lochan_status in_nested_table(sweep *work, const char *path, bool *out, l
     return LOCHAN_OK;
 }
 
+static lochan_status is_state(const sweep *work, const char *path, bool *out, lochan_error *err) {
+    *out = false;
+    if (!lch_span_equal(folder_of(path), folder_of(work->metadata)))
+        return LOCHAN_OK;
+    return work->table->format->detect(work->ctx, path, out, err);
+}
+
 static lochan_status is_other_table(const sweep *work, const char *path, bool *out,
                                     lochan_error *err) {
     const lch_format *format = work->table->format;
-    LCH_TRY(format->detect(work->ctx, path, out, err));
+    LCH_TRY(is_state(work, path, out, err));
     if (!*out)
         return LOCHAN_OK;
     lch_table *other = NULL;
@@ -125,12 +139,9 @@ static lochan_status is_other_table(const sweep *work, const char *path, bool *o
 static lochan_status is_shared(sweep *work, bool *out, lochan_error *err) {
     LCH_TRY(note_hidden_folders(work, err));
     *out = has(&work->foreign_folders, work->root);
-    const char *metadata = lch_path_normal(work->arena, work->table->metadata_location);
-    LCH_NEED(metadata);
     for (size_t i = 0; !*out && i < work->file_count; i++) {
         const char *path = work->files[i].path;
-        if (lch_span_equal(folder_of(path), folder_of(metadata)) && !has(&work->needed, path) &&
-            !has(&work->committed, path))
+        if (!has(&work->needed, path) && !has(&work->committed, path))
             LCH_TRY(is_other_table(work, path, out, err));
     }
     return LOCHAN_OK;
@@ -150,6 +161,7 @@ static bool looks_like_ours(const sweep *work, const char *path) {
 static lochan_status choose_files(sweep *work, int64_t orphan_cutoff_ms, lch_vacuum_result *out,
                                   lochan_error *err) {
     bool shared;
+    LCH_NEED(work->metadata = lch_path_normal(work->arena, work->table->metadata_location));
     LCH_TRY(is_shared(work, &shared, err));
     if (shared)
         lch_notice(work->ctx,
