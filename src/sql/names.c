@@ -220,7 +220,8 @@ lochan_status lch_name_from_text(lch_arena *arena, const char *text, lch_sql_nam
     LCH_NEED(copy);
     lch_parser parser;
     lch_parser_init(&parser, arena, lch_span_of(copy));
-    bool quoted = copy[0] == '\'' || (strstr(copy, ".`") && lch_ends_with(copy, "`"));
+    bool quoted =
+        copy[0] == '\'' || copy[0] == '`' || (strstr(copy, ".`") && lch_ends_with(copy, "`"));
     if (!quoted && strchr(copy, '/')) {
         *out = (lch_sql_name){.path = copy};
         return LOCHAN_OK;

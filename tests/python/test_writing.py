@@ -261,3 +261,20 @@ def test_create_table_refuses_what_it_would_have_to_drop(catalog):
     with pytest.raises(ValueError, match="null character"):
         catalog.create_table("db.t", PEOPLE, properties={"a\0b": "c"})
     assert not catalog.table_exists("db.t")
+
+
+def test_a_name_with_a_slash_is_no_path(catalog, tmp_path, monkeypatch):
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    with pytest.raises(ValueError, match="slash"):
+        catalog.create_table("a/b", PEOPLE)
+    assert list((tmp_path / "elsewhere").iterdir()) == []
+
+
+def test_identifier_fields_can_be_set_later(table, peer):
+    with pytest.raises(ValueError, match="join_cols"):
+        table.upsert(people((1, "Ayr", 1)))
+    with table.update_schema() as update:
+        update.rename_column("id", "key").set_identifier_fields("key")
+    assert peer.load_table("db.people").schema().identifier_field_names() == {"key"}
+    assert table.upsert(people((1, "Ayr", 1)).rename_columns({"id": "key"})).rows_updated == 1
