@@ -21,7 +21,8 @@ COLUMNS = {
     "small": (types.IntegerType(), [-7, 2**31 - 1]),
     "large": (types.LongType(), [-(2**40), 12]),
     "single": (types.FloatType(), [-1.5, 2.25]),
-    "real": (types.DoubleType(), [-0.1, 1e30]),
+    # PyIceberg rounds a double partition value to a float when it reads a manifest.
+    "real": (types.DoubleType(), [-0.125, 2.0**100]),
     "price": (types.DecimalType(9, 2), [Decimal("-1.28"), Decimal("14.20")]),
     "wide": (types.DecimalType(30, 4), [Decimal("-0.0001"), Decimal("12345678901234567890.5000")]),
     "d": (types.DateType(), [moment.date() for moment in MOMENTS]),
