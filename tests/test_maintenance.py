@@ -235,3 +235,20 @@ def test_files_that_do_not_fit_are_not_added(lochan, tmp_path):
     ]:
         assert message in lochan.error(f"CALL system.add_files('t', '{path}')"), path
     assert files_of(lochan) == before
+
+
+def test_vacuum_leaves_no_gap_among_a_directory_tables_versions(tmp_path):
+    """A writer that started before a gap could commit into it, and never be seen."""
+    lochan = Lochan(tmp_path, "--set", "type=hadoop")
+    properties = "TBLPROPERTIES ('write.metadata.previous-versions-max' = '2')"
+    lochan.sql(f"CREATE TABLE t (n INT) {properties};" + "INSERT INTO t VALUES (1);" * 10)
+
+    def numbers():
+        paths = tmp_path.rglob("v*.metadata.json")
+        return sorted(int(path.name.split(".")[0][1:]) for path in paths)
+
+    lochan.sql(f"VACUUM t {NOW}")
+    assert numbers() == list(range(1, 13))
+    age_everything(tmp_path)
+    check(lochan, f"VACUUM t {NOW}", ("SELECT count(*) FROM t", [(10,)]))
+    assert numbers() == [10, 11, 12]

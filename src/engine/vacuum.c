@@ -172,15 +172,22 @@ static lochan_status choose_files(sweep *work, int64_t orphan_cutoff_ms, lch_vac
         const lch_file_info *file = &work->files[i];
         if (has(&work->needed, file->path) || has(&work->needed_names, lch_path_name(file->path)))
             continue;
+        bool state;
+        LCH_TRY(is_state(work, file->path, &state, err));
+        /* States go by age alone, so that no gap opens among their numbers. */
         bool spared =
-            !has(&work->committed, file->path) &&
+            (state || !has(&work->committed, file->path)) &&
             (shared || file->modified_ms > orphan_cutoff_ms || !looks_like_ours(work, file->path));
         if (!spared)
             LCH_TRY(in_nested_table(work, file->path, &spared, err));
-        if (!spared) {
-            LCH_PUSH(work->arena, out->paths, out->path_count, file->path);
-            out->bytes += file->size;
-        }
+        if (spared)
+            continue;
+        if (state)
+            LCH_PUSH(work->arena, work->states, work->state_count, file->path);
+        else
+            LCH_PUSH(work->arena, work->others, work->other_count, file->path);
+        LCH_PUSH(work->arena, out->paths, out->path_count, file->path);
+        out->bytes += file->size;
     }
     return LOCHAN_OK;
 }
@@ -198,6 +205,22 @@ static lochan_status remove_file(void *state, size_t index, lochan_error *err) {
 static lochan_status remove_files(lch_context *ctx, const char **paths, size_t count,
                                   lochan_error *err) {
     return lch_parallel_io(ctx, count, remove_file, &(removal){ctx, paths}, err);
+}
+
+static int compare_numbered_names(const void *a, const void *b) {
+    const char *left = *(const char *const *)a, *right = *(const char *const *)b;
+    size_t left_size = strlen(left), right_size = strlen(right);
+    return left_size == right_size ? strcmp(left, right) : left_size < right_size ? -1 : 1;
+}
+
+/* Oldest first: a writer that still finds the state it started from may trust that the next
+ * number is free only if nobody has used it. */
+static lochan_status remove_chosen(const sweep *work, lochan_error *err) {
+    if (work->state_count)
+        qsort(work->states, work->state_count, sizeof *work->states, compare_numbered_names);
+    for (size_t i = 0; i < work->state_count; i++)
+        LCH_TRY(lch_storage_remove(work->ctx, work->states[i], err));
+    return remove_files(work->ctx, work->others, work->other_count, err);
 }
 
 static lochan_status check_owner(const lch_table *table, lch_write_policy *policy,
@@ -286,7 +309,7 @@ lochan_status lch_vacuum(lch_context *ctx, lch_arena *arena, const lch_table *ta
     out->table = (lch_table *)files.table;
     int64_t youngest = LCH_MAX(work.retention_ms, YOUNGEST_ORPHAN_MS);
     LCH_TRY(choose_files(&files, work.now_ms - youngest, out, err));
-    return request->dry_run ? LOCHAN_OK : remove_files(ctx, out->paths, out->path_count, err);
+    return request->dry_run ? LOCHAN_OK : remove_chosen(&files, err);
 }
 
 /* Removes the folders above a file that are now empty, up to the table's own. */
