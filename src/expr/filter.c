@@ -198,15 +198,3 @@ lochan_status lch_filter_new(lch_arena *arena, const lch_field *schema, const lc
     *out = state.filter;
     return LOCHAN_OK;
 }
-
-lochan_status lch_filter_evaluate(const lch_filter *filter, lch_residual residual,
-                                  const lch_vector *batch, lch_vector **mask, lochan_error *err) {
-    const lch_expr *left[LCH_MAX_CONJUNCTS];
-    size_t count = 0;
-    for (size_t i = 0; i < filter->count; i++)
-        if (residual >> i & 1)
-            left[count++] = filter->conjuncts[i];
-    if (count == 1)
-        return lch_expr_evaluate(left[0], batch, mask, err);
-    return lch_evaluate_junction(left, count, true, batch, NULL, mask, err);
-}

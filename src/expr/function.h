@@ -131,8 +131,3 @@ lochan_status lch_broadcast(const lch_vector *vector, size_t rows, lch_vector **
 /* Whether a bound condition is true only where its first argument starts with a constant, and
  * whether that alone makes it true. */
 bool lch_required_prefix(const lch_expr *expr, lch_value *prefix, bool *sufficient);
-
-/* The AND, or the OR, of conditions. */
-lochan_status lch_evaluate_junction(const lch_expr *const *conditions, size_t count, bool is_and,
-                                    const lch_vector *batch, const uint8_t *wanted,
-                                    lch_vector **out, lochan_error *err);

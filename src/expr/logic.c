@@ -26,18 +26,18 @@ static void join_term(const lch_vector *term, bool is_and, uint8_t *restrict ope
     lch_bits_and(known, validity, term->length);
 }
 
-lochan_status lch_evaluate_junction(const lch_expr *const *conditions, size_t count, bool is_and,
-                                    const lch_vector *batch, const uint8_t *wanted,
-                                    lch_vector **out, lochan_error *err) {
+static lochan_status steer_junction(const lch_expr *call, const lch_vector *batch,
+                                    const uint8_t *wanted, lch_vector **out, lochan_error *err) {
+    bool is_and = call->function->variant;
     size_t rows = batch->length, size = lch_bitmap_bytes(rows);
     lochan_status status;
     void *values = NULL;
     lch_vector *result = lch_vector_fixed(LCH_TYPE(LCH_BOOL), rows, &values);
     uint8_t *open = open_rows(wanted, rows), *known = open_rows(NULL, rows);
     LCH_CHECK(LCH_GOT(result && open && known));
-    for (size_t i = 0; i < count && lch_bits_count(open, rows); i++) {
+    for (size_t i = 0; i < call->argument_count && lch_bits_count(open, rows); i++) {
         lch_vector *term;
-        LCH_CHECK(lch_evaluate_flat(conditions[i], batch, i ? open : wanted, &term, err));
+        LCH_CHECK(lch_evaluate_flat(call->arguments[i], batch, i ? open : wanted, &term, err));
         join_term(term, is_and, open, known);
         lch_vector_release(term);
     }
@@ -52,12 +52,6 @@ done:
     lch_free(open);
     lch_free(known);
     return status;
-}
-
-static lochan_status steer_junction(const lch_expr *call, const lch_vector *batch,
-                                    const uint8_t *wanted, lch_vector **out, lochan_error *err) {
-    return lch_evaluate_junction(call->arguments, call->argument_count, call->function->variant,
-                                 batch, wanted, out, err);
 }
 
 /* Merges junctions of the same kind, and drops constants. */

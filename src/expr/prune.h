@@ -6,7 +6,9 @@
 
 struct lch_expr;
 
-/* A bound condition, split at its top-level ANDs. With no conjuncts it keeps every row. */
+/* A bound condition, split at its top-level ANDs. With no conjuncts it keeps every row. Apply them
+ * in order, each to the rows still kept: one may raise an error for a row that an earlier one
+ * drops. */
 #define LCH_MAX_CONJUNCTS 64
 typedef struct {
     const struct lch_expr *conjuncts[LCH_MAX_CONJUNCTS]; /* the last takes in any further ones */
@@ -28,11 +30,6 @@ static inline lch_residual lch_filter_whole(const lch_filter *filter) {
 lochan_status lch_filter_new(lch_arena *arena, const lch_field *schema,
                              const struct lch_expr *condition, const lch_filter **out,
                              lochan_error *err);
-
-/* The AND of the conjuncts in `residual`, which is not 0. One raises no error for a row that an
- * earlier one made false. */
-lochan_status lch_filter_evaluate(const lch_filter *filter, lch_residual residual,
-                                  const lch_vector *batch, lch_vector **mask, lochan_error *err);
 
 /* Something that metadata has bounds for: a transform of a column. */
 typedef struct {

@@ -249,17 +249,19 @@ static void add_condition(lch_buffer *out, int depth) {
 }
 
 static size_t count_true(const lch_filter *filter, lch_residual residual, const lch_vector *batch) {
-    lch_vector *mask = NULL;
-    size_t count = 0;
-    if (!residual)
-        return batch->length;
-    assert_ok(lch_filter_evaluate(filter, residual, batch, &mask, &error));
-    for (size_t row = 0; row < batch->length; row++) {
-        lch_value value = lch_vector_value(mask, row);
-        count += value.present && value.integer;
+    unsigned kept = (1U << batch->length) - 1;
+    for (; residual; residual &= residual - 1) {
+        const lch_expr *conjunct = filter->conjuncts[__builtin_ctzll(residual)];
+        lch_vector *mask = NULL;
+        assert_ok(lch_expr_evaluate(conjunct, batch, &mask, &error));
+        for (size_t row = 0; row < batch->length; row++) {
+            lch_value value = lch_vector_value(mask, row);
+            if (!value.present || !value.integer)
+                kept &= ~(1U << row);
+        }
+        lch_vector_release(mask);
     }
-    lch_vector_release(mask);
-    return count;
+    return (size_t)__builtin_popcount(kept);
 }
 
 static void verdicts_agree_with_rows(void **state) {
