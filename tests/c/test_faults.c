@@ -23,6 +23,7 @@ typedef struct {
     const char *statement; /* NULL creates the table, with the first rows */
     const char *after;
     bool merge_on_read;
+    bool is_loaded; /* the statement is a query, whose rows overwrite the table */
 } change;
 
 static const change changes[] = {
@@ -33,6 +34,7 @@ static const change changes[] = {
     {"MERGE INTO t USING (VALUES (3, 'x'), (4, 'x')) s(id, city) ON t.id = s.id "
      "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *",
      "id,city;1,a;2,a;3,x;4,x"},
+    {"SELECT 7 AS id, 'z' AS city", "id,city;7,z", .is_loaded = true},
     {"ALTER TABLE t RENAME COLUMN city TO town", "id,town;1,a;2,a;3,b"},
 };
 
@@ -75,6 +77,15 @@ static bool has_changed(const trial *run, const char *statement, long spared) {
     return changed;
 }
 
+static lochan_status make_change(const trial *run, const char *statement, lochan_error *error) {
+    struct ArrowArrayStream rows;
+    lochan_status status = lochan_sql(run->catalog, statement, &rows, error);
+    if (status != LOCHAN_OK || !run->change->is_loaded)
+        return status;
+    return lochan_load_stream(run->catalog, "t", &rows, OPTIONS("mode", "overwrite"), NULL, NULL,
+                              error);
+}
+
 /* Gives whether the fault was reached. */
 static bool try_once(trial *run, fault_kind kind, long spared) {
     const char *statement = run->change->statement ? run->change->statement : run->create;
@@ -82,7 +93,7 @@ static bool try_once(trial *run, fault_kind kind, long spared) {
     size_t files_before = count_files(run->warehouse);
     lochan_error error = {0};
     start_fault(kind, spared);
-    lochan_status status = lochan_sql(run->catalog, statement, NULL, &error);
+    lochan_status status = make_change(run, statement, &error);
     bool reached = end_fault();
     bool changed = has_changed(run, statement, spared);
 
