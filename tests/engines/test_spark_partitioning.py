@@ -103,3 +103,34 @@ def test_spark_reads_uuids_as_strings(engines):
         f"INSERT INTO db.uuids VALUES ('{text}')",
     )
     assert spark.arrow("SELECT u FROM db.uuids").to_pylist() == [{"u": text}]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_replaced_tables_and_columns_that_come_back(engines, version):
+    lochan, spark = engines
+    table = f"db.reborn_{version}"
+
+    def both_append(row):
+        for engine in engines:
+            engine.run(f"INSERT INTO {table} VALUES {row}")
+        rows = lochan.rows(f"SELECT * FROM {table}")
+        assert rows == spark.rows(f"SELECT * FROM {table}")
+        return len(rows)
+
+    lochan.run(
+        f"CREATE TABLE {table} (id INT, `1 é-x` STRING) PARTITIONED BY (`1 é-x`, bucket(4, id))"
+        f" TBLPROPERTIES ('format-version' = '{version}')"
+    )
+    assert both_append("(1, 'a')") == 2
+    lochan.run(
+        f"CREATE OR REPLACE TABLE {table} PARTITIONED BY (truncate(2, kind), id)"
+        f" AS SELECT 'abc' AS kind, id, `1 é-x` FROM {table}"
+    )
+    assert both_append("('xyz', 2, 'b')") == 4
+    if version == 2:  # version 1 keeps a dropped partition field, and so its column
+        lochan.run(
+            f"ALTER TABLE {table} DROP PARTITION FIELD id",
+            f"ALTER TABLE {table} DROP COLUMN id",
+            f"ALTER TABLE {table} ADD COLUMNS (id STRING)",
+        )
+        assert both_append("('xyz', 'c', 'new')") == 6
