@@ -130,6 +130,18 @@ def test_a_void_field_gives_up_its_name_but_not_its_id(lochan):
     assert fields == [(1000, "d_day_1000"), (1001, "d_day")]
 
 
+def test_format_1_keeps_a_column_that_it_was_partitioned_by(lochan):
+    catalog = peer_catalog(lochan)
+    lochan.sql("""
+        CREATE TABLE db.t (id INT, k INT) PARTITIONED BY (k) TBLPROPERTIES ('format-version' = '1');
+        ALTER TABLE db.t DROP PARTITION FIELD k""")
+    drop = "ALTER TABLE db.t DROP COLUMN k"
+    for statement in (drop, "CREATE OR REPLACE TABLE db.t AS SELECT 2 AS id"):
+        assert "format-version to 2" in lochan.error(statement)
+    lochan.sql(f"ALTER TABLE db.t SET TBLPROPERTIES ('format-version' = '2'); {drop}")
+    assert catalog.load_table("db.t").spec().fields == ()
+
+
 def test_uuid_partitions(lochan):
     keys = [uuid.UUID(int=5), uuid.UUID(int=2**127 + 9)]
     found = lochan.rows(f"""

@@ -245,9 +245,11 @@ static lochan_status add_field(spec_builder *builder, lch_partition_field field,
     const lch_table *table = builder->draft->base;
     bool keeps_places = builder->draft->format_version == 1;
     const lch_partition_field *kept = find_earlier(table->spec, table->spec != NULL, &field, false);
-    if (!kept || field.transform.kind != LCH_VOID)
-        LCH_TRY(check_source(builder->draft, builder->schema, field.source_id, field.transform,
-                             "partitioned", err));
+    if (kept && field.transform.kind == LCH_VOID &&
+        !lch_field_by_id(builder->schema, field.source_id))
+        return LOCHAN_OK; /* it goes with its column */
+    LCH_TRY(check_source(builder->draft, builder->schema, field.source_id, field.transform,
+                         "partitioned", err));
     field.id = LCH_NO_ID;
     const lch_partition_field *earlier =
         kept || keeps_places ? kept : find_earlier(table->specs, table->spec_count, &field, true);
@@ -335,6 +337,17 @@ static lochan_status rename_in_old_specs(const spec_builder *builder, json_objec
     return LOCHAN_OK;
 }
 
+/* Spark cannot write to a table whose spec has a void field of a column that is gone. */
+static lochan_status check_still_sourced(const spec_builder *builder,
+                                         const lch_partition_field *field, lochan_error *err) {
+    if (lch_field_by_id(builder->schema, field->source_id))
+        return LOCHAN_OK;
+    return lch_fail(err, LOCHAN_INVALID,
+                    "format version 1 keeps the partition field %s for good, so its column must "
+                    "stay; set the property format-version to 2 first",
+                    field->name);
+}
+
 static lochan_status build_spec(spec_builder *builder, const lch_spec *wanted, lochan_error *err) {
     const lch_spec *current = builder->draft->base->spec;
     /* Format 1 knows partition fields by their places, so one that is dropped becomes void. */
@@ -345,6 +358,7 @@ static lochan_status build_spec(spec_builder *builder, const lch_spec *wanted, l
     for (size_t i = 0; i < wanted->count; i++)
         LCH_TRY(add_field(builder, wanted->fields[i], err));
     for (size_t i = 0; i < builder->count; i++) {
+        LCH_TRY(check_still_sourced(builder, &builder->fields[i], err));
         LCH_TRY(check_redundancy(builder, i, err));
         if (builder->fields[i].transform.kind == LCH_VOID)
             LCH_TRY(settle_name(builder, i, err));
@@ -366,7 +380,7 @@ lochan_status lch_draft_set_spec(lch_draft *draft, const lch_field *schema, cons
     json_object *specs = lch_json_get(draft->head, "partition-specs");
     LCH_TRY(build_spec(&builder, wanted, err));
     LCH_TRY(rename_in_old_specs(&builder, specs, err));
-    if (wanted == draft->base->spec)
+    if (wanted == draft->base->spec && builder.count == wanted->count)
         return LOCHAN_OK;
     int32_t id = lch_draft_next_id(specs, "spec-id", 0);
     lch_buffer text = {0};
