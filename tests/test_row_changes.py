@@ -79,7 +79,8 @@ def test_rows_that_move_make_one_file_for_each_partition(lochan):
 def test_members_of_structs_are_assigned(lochan, kind):
     check(
         lochan,
-        f"CREATE TABLE t (id INT, s STRUCT<a: INT, b: STRUCT<c: BIGINT, d: STRING>>) {kind.using()}",
+        f"""CREATE TABLE t (id INT, s STRUCT<a: INT, b: STRUCT<c: BIGINT, d: STRING>>)
+            {kind.using()}""",
         "INSERT INTO t VALUES (1, struct(1, struct(2, 'x'))), (2, NULL), (3, NULL)",
         "UPDATE t SET s.b.c = id * 10, t.s.a = s.a + 1 WHERE id < 3",
         """MERGE INTO t USING (VALUES (3)) v(id) ON t.id = v.id WHEN MATCHED THEN
@@ -151,7 +152,8 @@ def large(tmp_path):
     duck = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
     for name, rows in [("t", "range(40000)"), ("s", "range(10000, 70000, 2)")]:
         duck.execute(f"""CREATE TABLE {name} AS
-            SELECT nullif(range, 30000) AS id, (range + ascii('{name}') * (range % 7 = 0)::INT) % 5 AS g,
+            SELECT nullif(range, 30000) AS id,
+                   (range + ascii('{name}') * (range % 7 = 0)::INT) % 5 AS g,
                    '{name}' || md5(range::VARCHAR) AS note, [range, NULL] AS items
             FROM {rows} ORDER BY hash(range)""")
         duck.execute(f"COPY {name} TO '{tmp_path / name}.parquet' (ROW_GROUP_SIZE 4096)")
