@@ -124,7 +124,7 @@ def test_a_statement_that_fails_leaves_no_trace(lochan):
         (MERGE + "MATCHED THEN UPDATE SET *", "each of the table's columns"),
         (MERGE + "NOT MATCHED THEN INSERT (id, n) VALUES (id, n)", "NULL"),
         (MERGE + "NOT MATCHED THEN INSERT VALUES (id, n)", "2 values for 3 columns"),
-        (MERGE + "NOT MATCHED THEN INSERT (id, n) VALUES (t.id, 1)", "t"),
+        (MERGE + "NOT MATCHED THEN INSERT (id, n) VALUES (t.id, 1)", "unknown column 't'"),
         (MERGE + "MATCHED THEN DELETE WHEN MATCHED AND s.n = 5 THEN DELETE", "only the last"),
     ]:
         assert message in lochan.error(statement), statement
@@ -212,3 +212,16 @@ def test_a_large_source_with_no_key_is_joined_in_blocks(lochan, large, tmp_path)
     lochan.sql(merge, "--memory-limit", "1MB")
     expected = "SELECT id - coalesce(id IN (10002, 69002), FALSE)::INT, note FROM s"
     assert_same_rows(large, lochan.arrow("SELECT * FROM t"), expected)
+
+
+def test_a_dynamic_overwrite_takes_just_its_hours(lochan):
+    check(
+        lochan,
+        "CREATE TABLE t (ts TIMESTAMP, n INT)",
+        "INSERT INTO t VALUES ('2024-01-01 23:30', 1), ('2024-01-01 22:30', 2), (NULL, 3)",
+        "ALTER TABLE t ADD PARTITION FIELD hour(ts)",
+        "INSERT INTO t VALUES ('1969-12-31 23:10', 4), ('1970-01-01 00:00', 5)",
+        """INSERT OVERWRITE t DYNAMIC
+           VALUES ('2024-01-01 23:59', 6), ('1969-12-31 23:00', 7), (NULL, 8)""",
+        ("SELECT n FROM t ORDER BY n", [(2,), (5,), (6,), (7,), (8,)]),
+    )

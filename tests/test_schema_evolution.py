@@ -125,7 +125,7 @@ def test_a_former_name_works_until_it_is_taken(lochan):
         ("SELECT qty FROM t", [("1",)]),
     )
     assert "amount" in lochan.run("sql", "SELECT qty FROM t").stderr
-    assert "x" in lochan.error("SELECT x FROM t")
+    assert "unknown column 'x'" in lochan.error("SELECT x FROM t")
     check(lochan, "ALTER TABLE t ADD COLUMN qty INT", ("SELECT qty FROM t", [(None,)]))
 
 
