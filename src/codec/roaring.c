@@ -132,3 +132,106 @@ lochan_status lch_roaring64_decode(lch_span *input, size_t limit, lch_buffer *ou
     decoder self = {.input = input, .out = out, .allowed = limit, .last = -1};
     return conclude(&self, read_bitmaps(&self), err);
 }
+
+/* The members that share all but their lowest `bits` with the first. */
+typedef struct {
+    const int64_t *members;
+    size_t count;
+} group;
+
+static group take_group(group *rest, int bits) {
+    group taken = {rest->members, 1};
+    while (taken.count < rest->count &&
+           taken.members[taken.count] >> bits == *taken.members >> bits)
+        taken.count++;
+    *rest = (group){rest->members + taken.count, rest->count - taken.count};
+    return taken;
+}
+
+static void add_number(lch_buffer *out, uint64_t value, size_t size) {
+    lch_buffer_add(out, &value, size);
+}
+
+static size_t count_runs(group container) {
+    size_t runs = 1;
+    for (size_t i = 1; i < container.count; i++)
+        runs += container.members[i] != container.members[i - 1] + 1;
+    return runs;
+}
+
+static size_t size_without_runs(group container) {
+    return container.count > MAX_ARRAY_MEMBERS ? CONTAINER_SPAN / 8 : 2 * container.count;
+}
+
+static size_t smallest_size(group container) {
+    size_t as_runs = 2 + 4 * count_runs(container);
+    return LCH_MIN(as_runs, size_without_runs(container));
+}
+
+static bool wants_runs(group container) {
+    return smallest_size(container) < size_without_runs(container);
+}
+
+static void write_runs(lch_buffer *out, group container) {
+    add_number(out, count_runs(container), 2);
+    for (size_t first = 0, next = 1; first < container.count; next++) {
+        if (next < container.count && container.members[next] == container.members[next - 1] + 1)
+            continue;
+        add_number(out, (uint64_t)container.members[first], 2);
+        add_number(out, next - first - 1, 2);
+        first = next;
+    }
+}
+
+static void write_container(lch_buffer *out, group container) {
+    if (wants_runs(container)) {
+        write_runs(out, container);
+    } else if (container.count > MAX_ARRAY_MEMBERS) {
+        uint8_t bits[CONTAINER_SPAN / 8] = {0};
+        for (size_t i = 0; i < container.count; i++)
+            lch_bit_put(bits, (uint16_t)container.members[i], true);
+        lch_buffer_add(out, bits, sizeof bits);
+    } else {
+        for (size_t i = 0; i < container.count; i++)
+            add_number(out, (uint64_t)container.members[i], 2);
+    }
+}
+
+static void write_bitmap(lch_buffer *out, group all) {
+    uint8_t run_flags[CONTAINER_SPAN / 8] = {0};
+    size_t start = out->size, count = 0;
+    bool has_runs = false;
+    for (group rest = all; rest.count; count++) {
+        lch_bit_put(run_flags, count, wants_runs(take_group(&rest, 16)));
+        has_runs |= lch_bit(run_flags, count);
+    }
+    if (has_runs) {
+        add_number(out, COOKIE_WITH_RUNS | (count - 1) << 16, 4);
+        lch_buffer_add(out, run_flags, lch_bitmap_bytes(count));
+    } else {
+        add_number(out, COOKIE_WITHOUT_RUNS | (uint64_t)count << 32, 8);
+    }
+    for (group rest = all; rest.count;) {
+        group container = take_group(&rest, 16);
+        add_number(out, (uint64_t)*container.members >> 16, 2);
+        add_number(out, container.count - 1, 2);
+    }
+    size_t offset = out->size - start + 4 * count;
+    for (group rest = all; rest.count && (!has_runs || count >= MIN_CONTAINERS_WITH_OFFSETS);) {
+        add_number(out, offset, 4);
+        offset += smallest_size(take_group(&rest, 16));
+    }
+    for (group rest = all; rest.count;)
+        write_container(out, take_group(&rest, 16));
+}
+
+void lch_roaring64_encode(lch_buffer *out, const int64_t *members, size_t count) {
+    size_t bitmaps = 0;
+    for (group rest = {members, count}; rest.count; bitmaps++)
+        take_group(&rest, 32);
+    add_number(out, bitmaps, 8);
+    for (group rest = {members, count}; rest.count;) {
+        add_number(out, (uint64_t)*rest.members >> 32, 4);
+        write_bitmap(out, take_group(&rest, 32));
+    }
+}

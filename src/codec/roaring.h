@@ -9,3 +9,6 @@ lochan_status lch_roaring32_decode(lch_span *input, size_t limit, lch_buffer *ou
                                    lochan_error *err);
 lochan_status lch_roaring64_decode(lch_span *input, size_t limit, lch_buffer *out,
                                    lochan_error *err);
+
+/* Appends the bitmap of `members`, which ascend without repeats and are not negative. */
+void lch_roaring64_encode(lch_buffer *out, const int64_t *members, size_t count);
