@@ -71,6 +71,12 @@ lochan_status lch_merge_schema(lch_transaction *txn, const lch_field *incoming, 
 const lch_field *lch_formerly_named(const lch_table *table, const lch_field *parent,
                                     const char *name);
 
+/* Adds a CHECK constraint, if every row meets it. `condition` is SQL. */
+lochan_status lch_add_constraint(lch_transaction *txn, const char *name, const char *condition,
+                                 lochan_error *err);
+lochan_status lch_drop_constraint(lch_transaction *txn, const char *name, bool if_exists,
+                                  lochan_error *err);
+
 /* Either may be NULL. Only the keys of `unset` count, and one that is absent is no error. */
 lochan_status lch_alter_properties(lch_transaction *txn, const lch_options *set,
                                    const lch_options *unset, lochan_error *err);

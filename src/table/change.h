@@ -29,6 +29,17 @@ typedef struct {
     bool drop;
 } lch_ref_edit;
 
+typedef struct {
+    int64_t inserted, updated, deleted;
+    int64_t copied; /* unchanged, from removed files into added ones */
+    int64_t source; /* LCH_MERGE: the rows of its source */
+} lch_row_counts;
+
+/* A change file has the columns of a data file and then this one, which files hold under its name
+ * and with no id: "insert", "delete", "update_preimage" or "update_postimage". */
+#define LCH_CHANGE_TYPE "_change_type"
+#define LCH_CHANGE_TYPE_ID INT32_MAX
+
 /* Members that are 0 change nothing. Metadata edits apply before the slices do. */
 typedef struct {
     lch_operation operation;
@@ -42,12 +53,19 @@ typedef struct {
     bool remove_all;
     lch_new_overlay *overlays;
     size_t overlay_count;
+    lch_row_counts rows;
+    /* Change files, if the table has a change feed. They hold all that the change does to rows.
+     * There are none if that is plain from the slices: rows are only added, or whole files go. */
+    lch_slice **feed;
+    size_t feed_count;
 
     const lch_field *schema; /* new fields have ids above the table's last_field_id */
     const lch_spec *spec;    /* the fields wanted from now on; kept ones have their ids */
     const lch_sort_order *sort_order;
     lch_options set_properties;
-    lch_options unset_properties; /* only the keys count */
+    lch_options unset_properties;     /* only the keys count */
+    lch_constraint *constraint_edits; /* each is added, or with no condition, dropped */
+    size_t constraint_edit_count;
     lch_ref_edit *ref_edits;
     size_t ref_edit_count;
     bool map_names; /* added files have no ids, so the table must be able to read them by name */

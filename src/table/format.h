@@ -29,6 +29,9 @@ typedef struct {
 
 typedef struct lch_format {
     const char *name;
+    bool has_rules;           /* it stores constraints and generated columns */
+    bool names_ignore_case;   /* the names in a struct must differ in more than case */
+    bool restores_definition; /* LCH_RESTORE brings back schema, spec and properties by itself */
 
     /* Whether a folder, or a metadata file, is a table of this format. */
     lochan_status (*detect)(lch_context *ctx, const char *path, bool *found, lochan_error *err);
@@ -41,14 +44,24 @@ typedef struct lch_format {
      */
     lochan_status (*stored_type)(lch_type *type, lochan_error *err);
 
+    /* Whether files that hold `from` can be read as `to`, which differs and is not nested. If NULL,
+     * integers, FLOAT and a decimal's precision may grow. Other changes rewrite every row. */
+    bool (*widens)(lch_type from, lch_type to);
+
     /* A staged table that does not exist yet. Publishing it, or what is staged on it, creates it.
-     */
+     * A format that partitions only by columns may append a generated column to the schema for
+     * each transform of the spec, here and when it stages LCH_REPLACE_TABLE. */
     lochan_status (*create)(lch_context *ctx, const lch_address *address,
                             const lch_table_definition *definition, lch_table **out,
                             lochan_error *err);
 
     /* Adds the slices of plan->version that the planner admits. The table may be staged. */
     lochan_status (*plan)(lch_context *ctx, lch_arena *arena, lch_plan *plan, lochan_error *err);
+
+    /* Adds the change files that were stored with plan->version, if any, as slices. plan->schema
+     * ends in the column LCH_CHANGE_TYPE_ID. NULL if the format has no change files. */
+    lochan_status (*plan_feed)(lch_context *ctx, lch_arena *arena, lch_plan *plan,
+                               lochan_error *err);
 
     /* Appends the slice's deleted row numbers as int64, in any order. Any thread may call it. */
     lochan_status (*read_positions)(lch_context *ctx, const lch_table *table,
@@ -65,6 +78,11 @@ typedef struct lch_format {
     lochan_status (*place_file)(lch_arena *arena, const lch_table *table, const lch_spec *spec,
                                 const lch_value *partition, const char *name, const char **out,
                                 lochan_error *err);
+
+    /* The same for a change file. Needed only for tables with a change feed. */
+    lochan_status (*place_feed_file)(lch_arena *arena, const lch_table *table, const lch_spec *spec,
+                                     const lch_value *partition, const char *name, const char **out,
+                                     lochan_error *err);
 
     /* Stores further deleted row numbers of a slice, which ascend. Any thread may call it. */
     lochan_status (*write_positions)(lch_context *ctx, lch_arena *arena, const lch_table *table,
@@ -100,4 +118,12 @@ typedef struct lch_format {
     /* Every file, of data or metadata, that any version of the table needs. It may repeat. */
     lochan_status (*reachable_files)(lch_context *ctx, lch_arena *arena, const lch_table *table,
                                      const char ***paths, size_t *count, lochan_error *err);
+
+    /* For a format whose log outlives its data, and so has no LCH_EXPIRE; else NULL. The data,
+     * overlay and change files that are live, or that were removed or (change files) committed
+     * after `since_ms`. VACUUM removes the others, commits nothing, and leaves alone the folder
+     * that holds metadata_location. */
+    lochan_status (*retained_files)(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                                    int64_t since_ms, const char ***paths, size_t *count,
+                                    lochan_error *err);
 } lch_format;

@@ -13,6 +13,9 @@ typedef struct {
     const char *name; /* NULL in a spec that is asked for: the format names it */
     lch_transform transform;
     lch_type type; /* of the transform's result */
+    /* Not stored: its value follows from that of a generated column in the same spec, and it is
+     * listed, after all stored fields, so that a filter on that column's source prunes. */
+    bool derived;
 } lch_partition_field;
 
 typedef struct {
@@ -57,6 +60,12 @@ typedef struct {
     int64_t timestamp_ms, version_id;
 } lch_history_entry;
 
+/* A condition that must be true, and not NULL, for every row. */
+typedef struct {
+    const char *name;
+    const char *condition; /* SQL */
+} lch_constraint;
+
 /* Where a table is: a name in a catalog, or else a path. */
 typedef struct {
     struct lch_catalog *catalog;
@@ -69,6 +78,8 @@ typedef struct {
     bool evolve_spec;
     bool refs;
     bool delete_positions;
+    bool append_only; /* no row may be changed or removed */
+    bool change_feed; /* writes that change or remove rows also store those rows in change files */
     const char *read_only; /* why it cannot be written and the way forward, or NULL */
 } lch_abilities;
 
@@ -89,6 +100,8 @@ typedef struct lch_table {
     size_t spec_count;
     lch_sort_order sort_order;
     lch_options properties;
+    const lch_constraint *constraints;
+    size_t constraint_count;
 
     /* For files without ids: a tree of names and ids, with a sibling for each other name. */
     const lch_field *name_mapping;
@@ -125,8 +138,8 @@ const lch_spec *lch_table_spec(const lch_table *table, int32_t id);
 const lch_version *lch_table_version(const lch_table *table, int64_t id);
 const lch_ref *lch_table_ref(const lch_table *table, const char *name);
 
-/* Writes a partition field or a whole spec as in PARTITIONED BY: "store_id, day(ts)". Void fields
- * are left out of a spec. */
+/* Writes a partition field or a whole spec as in PARTITIONED BY: "store_id, day(ts)". Void and
+ * derived fields are left out of a spec. */
 void lch_partition_field_format(lch_buffer *out, const lch_field *schema,
                                 const lch_partition_field *field);
 void lch_spec_format(lch_buffer *out, const lch_field *schema, const lch_spec *spec);
