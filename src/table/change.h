@@ -68,6 +68,9 @@ typedef struct {
     size_t constraint_edit_count;
     lch_ref_edit *ref_edits;
     size_t ref_edit_count;
+    /* A field of `schema` with a new id is the old one of its name, in another type. The next
+     * change removes every slice, if there are any. */
+    bool rewrites_rows;
     bool map_names; /* added files have no ids, so the table must be able to read them by name */
 
     int64_t restore_id;   /* LCH_RESTORE: the version whose rows come back */
