@@ -217,6 +217,12 @@ static lochan_status attempt(lch_database *database, lch_connection *connection,
     LCH_CHECK(access == LCH_DATABASE_READ ? execute_text(connection, "BEGIN", err)
                                           : begin_change(connection, err));
     LCH_CHECK(need_tables(connection, create, err));
+    LCH_CHECK(
+        need_table(connection, create || access != LCH_DATABASE_READ, "lochan_tables",
+                   "catalog_name TEXT NOT NULL, table_namespace TEXT NOT NULL, "
+                   "table_name TEXT NOT NULL, table_format TEXT NOT NULL, folder TEXT NOT NULL, "
+                   "PRIMARY KEY (catalog_name, table_namespace, table_name)",
+                   err));
     LCH_CHECK(work(connection, state, err));
     if (access != LCH_DATABASE_READ)
         status = commit(connection, err);

@@ -23,7 +23,7 @@ typedef struct {
 } lch_connection;
 
 /* Runs `work` in one transaction, and again for as long as another process keeps the file busy.
- * Iceberg's two tables are there. A change is durable when this succeeds. */
+ * Iceberg's two tables are there, and lochan_tables. A change is durable when this succeeds. */
 typedef lochan_status lch_database_work(lch_connection *connection, void *state, lochan_error *err);
 lochan_status lch_database_run(lch_context *ctx, lch_database *database, lch_database_access access,
                                lch_database_work *work, void *state, lochan_error *err);

@@ -1,4 +1,5 @@
-/* The hadoop catalog: a table is a folder with numbered metadata, and a namespace any other. */
+/* The hadoop catalog: a table is a folder with numbered metadata or a log, and a namespace any
+ * other. */
 #include "catalog/backend.h"
 
 #include "base/system.h"
@@ -6,21 +7,31 @@
 
 typedef enum { NOTHING, NAMESPACE, TABLE } folder_kind;
 
-static lochan_status classify(lch_context *ctx, lch_arena *arena, const char *folder,
-                              folder_kind *kind, lochan_error *err) {
-    lch_file_info info;
-    LCH_TRY(lch_storage_stat(ctx, folder, &info, err));
-    *kind = info.exists && info.is_folder ? NAMESPACE : NOTHING;
-    if (*kind == NOTHING)
-        return LOCHAN_OK;
-    const char *metadata = lch_path_join(arena, folder, "metadata");
-    const char *hint = metadata ? lch_path_join(arena, metadata, "version-hint.text") : NULL;
-    LCH_NEED(hint);
-    LCH_TRY(lch_storage_stat(ctx, hint, &info, err));
-    if (info.exists) {
-        *kind = TABLE;
-        return LOCHAN_OK;
+/* Files that only a table holds. */
+static const struct {
+    const char *path, *format;
+} markers[] = {
+    {"metadata/version-hint.text", "iceberg"},
+    {"_delta_log/00000000000000000000.json", "delta"},
+    {"_delta_log/_last_checkpoint", "delta"},
+};
+
+/* Gives NULL if the folder is no table. */
+static lochan_status find_format(lch_context *ctx, lch_arena *arena, const char *folder,
+                                 const char **format, lochan_error *err) {
+    *format = NULL;
+    for (size_t i = 0; i < LCH_COUNT(markers); i++) {
+        lch_file_info info;
+        const char *path = lch_path_join(arena, folder, markers[i].path);
+        LCH_NEED(path);
+        LCH_TRY(lch_storage_stat(ctx, path, &info, err));
+        if (info.exists) {
+            *format = markers[i].format;
+            return LOCHAN_OK;
+        }
     }
+    const char *metadata = lch_path_join(arena, folder, "metadata");
+    LCH_NEED(metadata);
     lch_file_info *files;
     size_t count;
     LCH_TRY(lch_storage_list(ctx, arena, metadata, false, &files, &count, err));
@@ -28,8 +39,21 @@ static lochan_status classify(lch_context *ctx, lch_arena *arena, const char *fo
         const char *name = lch_path_name(files[i].path);
         if (name[0] == 'v' &&
             (lch_ends_with(name, ".metadata.json") || lch_ends_with(name, ".metadata.json.gz")))
-            *kind = TABLE;
+            *format = "iceberg";
     }
+    return LOCHAN_OK;
+}
+
+static lochan_status classify(lch_context *ctx, lch_arena *arena, const char *folder,
+                              folder_kind *kind, lochan_error *err) {
+    lch_file_info info;
+    const char *format;
+    *kind = NOTHING;
+    LCH_TRY(lch_storage_stat(ctx, folder, &info, err));
+    if (!info.exists || !info.is_folder)
+        return LOCHAN_OK;
+    LCH_TRY(find_format(ctx, arena, folder, &format, err));
+    *kind = format ? TABLE : NAMESPACE;
     return LOCHAN_OK;
 }
 
@@ -158,10 +182,22 @@ static lochan_status lookup(lch_context *ctx, lch_arena *arena, lch_catalog *cat
     if (kind != NAMESPACE || !lch_is_folder_name(name))
         return lch_no_such_table(catalog, namespace, name, err);
     LCH_NEED(folder = lch_path_join(arena, folder, name));
-    LCH_TRY(classify(ctx, arena, folder, &kind, err));
-    if (kind != TABLE)
-        return lch_no_such_table(catalog, namespace, name, err);
-    *out = (lch_catalog_entry){.format = "iceberg", .folder = folder};
+    *out = (lch_catalog_entry){.folder = folder};
+    LCH_TRY(find_format(ctx, arena, folder, &out->format, err));
+    return out->format ? LOCHAN_OK : lch_no_such_table(catalog, namespace, name, err);
+}
+
+/* Whether an attempt to create a table may have left this in its folder. */
+static lochan_status is_leftover(lch_context *ctx, lch_arena *arena, const lch_file_info *entry,
+                                 bool *out, lochan_error *err) {
+    const char *name = lch_path_name(entry->path);
+    *out = !strcmp(name, "data") || !strcmp(name, "metadata") || !strcmp(name, "_delta_log");
+    if (*out || !entry->is_folder || !strchr(name, '='))
+        return LOCHAN_OK;
+    lch_file_info *files;
+    size_t count;
+    LCH_TRY(lch_storage_list(ctx, arena, entry->path, true, &files, &count, err));
+    *out = count == 0;
     return LOCHAN_OK;
 }
 
@@ -180,11 +216,12 @@ static lochan_status default_location(lch_context *ctx, lch_arena *arena, lch_ca
     size_t count;
     LCH_TRY(lch_storage_list(ctx, arena, *out, false, &files, &count, err));
     for (size_t i = 0; i < count; i++) {
-        const char *entry = lch_path_name(files[i].path);
-        if (strcmp(entry, "data") != 0 && strcmp(entry, "metadata") != 0)
+        bool leftover;
+        LCH_TRY(is_leftover(ctx, arena, &files[i], &leftover, err));
+        if (!leftover)
             return lch_fail(err, LOCHAN_INVALID,
                             "the folder %s is in use, and holds %s; choose another name", *out,
-                            entry);
+                            lch_path_name(files[i].path));
     }
     return LOCHAN_OK;
 }

@@ -1,5 +1,6 @@
 /* The sql catalog, in the layout of PyIceberg's SqlCatalog and Java's JdbcCatalog. A namespace
- * exists if it, or one below it, has a property or a table. */
+ * exists if it, or one below it, has a property or a table. Tables of other formats are listed
+ * by folder in lochan_tables, where those two do not look. */
 #include "catalog/backend.h"
 
 #include "base/system.h"
@@ -11,13 +12,14 @@
 /* In every statement ?1 is the catalog's name, ?2 the namespace and ?3 the table or property. */
 #define NAMESPACES                                                                                 \
     "(SELECT table_namespace AS name FROM iceberg_tables WHERE catalog_name = ?1 UNION ALL "       \
+    "SELECT table_namespace FROM lochan_tables WHERE catalog_name = ?1 UNION ALL "                 \
     "SELECT namespace FROM iceberg_namespace_properties WHERE catalog_name = ?1)"
 #define BELOW_NAMESPACE "(name > ?2 || '.' AND name < ?2 || '/')"
 #define OF_NAMESPACE "catalog_name = ?1 AND namespace = ?2"
 #define IN_NAMESPACE "catalog_name = ?1 AND table_namespace = ?2"
 #define THE_TABLE IN_NAMESPACE " AND table_name = ?3"
 
-/* A condition on iceberg_tables that leaves views out. */
+/* Ends a statement whose last condition is on iceberg_tables, so that it leaves views out. */
 #define TABLES_ONLY(connection, text)                                                              \
     ((connection)->has_types ? text " AND coalesce(iceberg_type, 'TABLE') = 'TABLE'" : (text))
 
@@ -27,6 +29,7 @@ typedef struct {
     const char *namespace, *name;
     const char *new_namespace, *new_name;
     const char *expected, *location;
+    lch_catalog_entry entry;
     const lch_options *set, *unset;
 
     lch_arena *arena;
@@ -195,7 +198,9 @@ static lochan_status select_tables(lch_connection *connection, void *state, loch
     LCH_TRY(need_namespace(connection, state, err));
     return execute(
         connection, state,
-        TABLES_ONLY(connection, "SELECT table_name FROM iceberg_tables WHERE " IN_NAMESPACE),
+        TABLES_ONLY(connection,
+                    "SELECT table_name FROM lochan_tables WHERE " IN_NAMESPACE
+                    " UNION ALL SELECT table_name FROM iceberg_tables WHERE " IN_NAMESPACE),
         add_table_name, NULL, err);
 }
 
@@ -205,31 +210,38 @@ static lochan_status list_tables(lch_context *ctx, lch_arena *arena, lch_catalog
     return run(ctx, LCH_DATABASE_READ, select_tables, &op, err);
 }
 
-/* Runs a statement about one table, which must exist. */
-static lochan_status execute_on_table(lch_connection *connection, operation *op, const char *text,
-                                      lch_row_reader *read, lochan_error *err) {
-    int count;
-    LCH_TRY(execute(connection, op, text, read, &count, err));
-    return count ? LOCHAN_OK : lch_no_such_table(op->catalog, op->namespace, op->name, err);
-}
-
-static lochan_status keep_location(void *state, const char *location, const char *unused,
-                                   lochan_error *err) {
-    (void)unused;
+/* `format` is empty for a row of iceberg_tables. */
+static lochan_status keep_entry(void *state, const char *location, const char *format,
+                                lochan_error *err) {
     operation *op = state;
     if (!*location)
         return lch_fail(err, LOCHAN_CORRUPT, "the catalog has no metadata location for table %s.%s",
                         op->namespace, op->name);
-    return LCH_GOT(op->location = lch_arena_string(op->arena, location));
+    LCH_NEED(location = lch_arena_string(op->arena, location));
+    if (!*format) {
+        op->entry = (lch_catalog_entry){"iceberg", .metadata_location = location};
+        return LOCHAN_OK;
+    }
+    op->entry = (lch_catalog_entry){lch_arena_string(op->arena, format), .folder = location};
+    return LCH_GOT(op->entry.format);
 }
 
 /* Without an arena, this only checks that the table exists. */
 static lochan_status select_table(lch_connection *connection, void *state, lochan_error *err) {
     operation *op = state;
-    return execute_on_table(
+    int count;
+    LCH_TRY(execute(
         connection, op,
-        TABLES_ONLY(connection, "SELECT metadata_location FROM iceberg_tables WHERE " THE_TABLE),
-        op->arena ? keep_location : NULL, err);
+        TABLES_ONLY(connection,
+                    "SELECT folder, table_format FROM lochan_tables WHERE " THE_TABLE
+                    " UNION ALL SELECT metadata_location, '' FROM iceberg_tables WHERE " THE_TABLE),
+        op->arena ? keep_entry : NULL, &count, err));
+    if (count > 1)
+        return lch_fail(err, LOCHAN_INVALID,
+                        "two tables are called %s.%s, since another program made an Iceberg table "
+                        "of that name: rename or drop it with that program",
+                        op->namespace, op->name);
+    return count ? LOCHAN_OK : lch_no_such_table(op->catalog, op->namespace, op->name, err);
 }
 
 static lochan_status lookup(lch_context *ctx, lch_arena *arena, lch_catalog *catalog,
@@ -237,7 +249,7 @@ static lochan_status lookup(lch_context *ctx, lch_arena *arena, lch_catalog *cat
                             lochan_error *err) {
     operation op = {catalog, namespace, name, .arena = arena};
     LCH_TRY(run(ctx, LCH_DATABASE_READ, select_table, &op, err));
-    *out = (lch_catalog_entry){.format = "iceberg", .metadata_location = op.location};
+    *out = op.entry;
     return LOCHAN_OK;
 }
 
@@ -269,8 +281,10 @@ static lochan_status default_location(lch_context *ctx, lch_arena *arena, lch_ca
 static lochan_status need_free_name(lch_connection *connection, operation *op, lochan_error *err) {
     LCH_TRY(need_namespace(connection, op, err));
     int taken;
-    LCH_TRY(execute(connection, op, "SELECT 1 FROM iceberg_tables WHERE " THE_TABLE, NULL, &taken,
-                    err));
+    LCH_TRY(execute(connection, op,
+                    "SELECT 1 FROM iceberg_tables WHERE " THE_TABLE
+                    " UNION ALL SELECT 1 FROM lochan_tables WHERE " THE_TABLE,
+                    NULL, &taken, err));
     if (taken)
         return lch_fail(err, LOCHAN_TABLE_EXISTS, "a table or view %s.%s already exists",
                         op->namespace, op->name);
@@ -283,19 +297,22 @@ static lochan_status need_free_name(lch_connection *connection, operation *op, l
 static lochan_status insert_table(lch_connection *connection, void *state, lochan_error *err) {
     operation *op = state;
     LCH_TRY(need_free_name(connection, op, err));
-    lch_statement insert = {connection->has_types ? INSERT_TABLE
-                                ", iceberg_type) VALUES (?1, ?2, ?3, ?4, 'TABLE')"
-                                                  : INSERT_TABLE ") VALUES (?1, ?2, ?3, ?4)",
-                            {op->catalog->name, op->namespace, op->name, op->location}};
+    if (op->entry.folder) {
+        lch_statement insert = {
+            "INSERT INTO lochan_tables VALUES (?1, ?2, ?3, ?4, ?5)",
+            {op->catalog->name, op->namespace, op->name, op->entry.format, op->entry.folder}};
+        return lch_execute(connection, &insert, NULL, err);
+    }
+    lch_statement insert = {
+        connection->has_types ? INSERT_TABLE ", iceberg_type) VALUES (?1, ?2, ?3, ?4, 'TABLE')"
+                              : INSERT_TABLE ") VALUES (?1, ?2, ?3, ?4)",
+        {op->catalog->name, op->namespace, op->name, op->entry.metadata_location}};
     return lch_execute(connection, &insert, NULL, err);
 }
 
 static lochan_status add(lch_context *ctx, lch_catalog *catalog, const char *namespace,
                          const char *name, const lch_catalog_entry *entry, lochan_error *err) {
-    if (!entry->metadata_location)
-        return lch_fail(err, LOCHAN_UNSUPPORTED,
-                        "a sql catalog names a table by its metadata file, and this one has none");
-    operation op = {catalog, namespace, name, .location = entry->metadata_location};
+    operation op = {catalog, namespace, name, .entry = *entry};
     return run(ctx, access_for(namespace), insert_table, &op, err);
 }
 
@@ -321,15 +338,27 @@ static lochan_status swap(lch_context *ctx, lch_catalog *catalog, const char *na
     return run(ctx, LCH_DATABASE_CHANGE, update_location, &op, err);
 }
 
+/* Of two statements, runs the one for the list that the table is in. */
+static lochan_status change_entry(lch_connection *connection, operation *op,
+                                  const char *for_iceberg, const char *for_others,
+                                  lochan_error *err) {
+    lch_statement statement = {
+        for_others, {op->catalog->name, op->namespace, op->name, op->new_namespace, op->new_name}};
+    int changed;
+    LCH_TRY(lch_execute(connection, &statement, &changed, err));
+    statement.text = for_iceberg;
+    return changed ? LOCHAN_OK : lch_execute(connection, &statement, NULL, err);
+}
+
+#define SET_NAME " SET table_namespace = ?4, table_name = ?5 WHERE " THE_TABLE
+
 static lochan_status update_name(lch_connection *connection, void *state, lochan_error *err) {
     operation *op = state;
     operation target = {op->catalog, op->new_namespace, op->new_name};
     LCH_TRY(select_table(connection, op, err));
     LCH_TRY(need_free_name(connection, &target, err));
-    lch_statement update = {
-        "UPDATE iceberg_tables SET table_namespace = ?4, table_name = ?5 WHERE " THE_TABLE,
-        {op->catalog->name, op->namespace, op->name, op->new_namespace, op->new_name}};
-    return lch_execute(connection, &update, NULL, err);
+    return change_entry(connection, op, "UPDATE iceberg_tables" SET_NAME,
+                        "UPDATE lochan_tables" SET_NAME, err);
 }
 
 static lochan_status rename_table(lch_context *ctx, lch_catalog *catalog, const char *namespace,
@@ -340,9 +369,9 @@ static lochan_status rename_table(lch_context *ctx, lch_catalog *catalog, const 
 }
 
 static lochan_status delete_table(lch_connection *connection, void *state, lochan_error *err) {
-    return execute_on_table(connection, state,
-                            TABLES_ONLY(connection, "DELETE FROM iceberg_tables WHERE " THE_TABLE),
-                            NULL, err);
+    LCH_TRY(select_table(connection, state, err));
+    return change_entry(connection, state, "DELETE FROM iceberg_tables WHERE " THE_TABLE,
+                        "DELETE FROM lochan_tables WHERE " THE_TABLE, err);
 }
 
 static lochan_status drop(lch_context *ctx, lch_catalog *catalog, const char *namespace,
