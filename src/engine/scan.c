@@ -5,7 +5,7 @@
 #include <pthread.h>
 
 /* A file is split into shares of about this many rows, each of whole row groups. */
-#define SHARE_ROWS 400000
+#define SHARE_ROWS 250000
 #define MOST_SHARES 4096
 
 typedef struct open_slice open_slice;

@@ -8,7 +8,7 @@
 #include "engine/scatter.h"
 #include "engine/write.h"
 
-#define GROUP_ROWS (INT64_C(1) << 19)
+#define GROUP_ROWS (INT64_C(1) << 18)
 #define GROUP_BYTES (INT64_C(64) << 20)
 #define MOST_BUFFERED (INT64_C(2) << 30)
 
@@ -290,7 +290,7 @@ static lochan_status start_writer(writer *self, lochan_error *err) {
         lch_parquet_layout_new(&self->arena, stored, &policy.parquet, &self->series.layout, err));
     lch_uuid_new(self->series.uuid);
     self->series.target_bytes = policy.target_file_bytes;
-    self->job_capacity = 2 * (size_t)self->ctx->threads;
+    self->job_capacity = (size_t)self->ctx->threads + 1;
     self->budget = LCH_MIN(self->ctx->memory_limit / 3, MOST_BUFFERED);
     self->group_rows = smaller_limit(GROUP_ROWS, policy.row_group_rows);
     self->group_bytes =
