@@ -4,6 +4,7 @@
 #include "engine/evolve.h"
 #include "engine/maintain.h"
 #include "engine/rewrite.h"
+#include "engine/rules.h"
 #include "file/parquet/reader.h"
 #include "storage/storage.h"
 
@@ -305,6 +306,11 @@ lochan_status lch_add_files(lch_transaction *txn, const char *const *paths, size
                             lochan_error *err) {
     if (!count)
         return LOCHAN_OK;
+    if (lch_has_row_rules(txn->table))
+        return lch_fail(err, LOCHAN_UNSUPPORTED,
+                        "%s has constraints or generated columns, which files that are added as "
+                        "they are would bypass; load the files instead",
+                        txn->table->label);
     LCH_TRY(
         lch_transaction_apply(txn, &(lch_change){.operation = LCH_ALTER, .map_names = true}, err));
     intake all = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -314,9 +320,8 @@ lochan_status lch_add_files(lch_transaction *txn, const char *const *paths, size
     LCH_CHECK(lch_rewrite_plan(rewrite, &(lch_where){0}, err));
     LCH_CHECK(name_files(rewrite, paths, count, err));
     LCH_CHECK(lch_parallel_for(txn->ctx, rewrite->change.added_count, inspect_file, &all, err));
-    LCH_CHECK(lch_rewrite_finish(rewrite, result, err));
-    if (result)
-        result->rows_inserted += lch_rows_added(&rewrite->change);
+    rewrite->change.rows.inserted = lch_rows_added(&rewrite->change);
+    status = lch_rewrite_finish(rewrite, result, err);
 done:
     lch_rewrite_free(rewrite);
     return status;

@@ -1,5 +1,6 @@
 /* Edits a copy of the schema, and stages it. */
 #include "engine/evolve.h"
+#include "engine/rules.h"
 #include "engine/session.h"
 
 typedef struct {
@@ -85,6 +86,12 @@ bool lch_type_widens(lch_type from, lch_type to) {
     return lch_type_equal(from, to) || (from.kind == LCH_FLOAT && to.kind == LCH_DOUBLE);
 }
 
+static bool format_widens(const lch_format *format, lch_type from, lch_type to) {
+    if (!format->widens || lch_is_nested(from) || lch_is_nested(to) || lch_type_equal(from, to))
+        return lch_type_widens(from, to);
+    return format->widens(from, to);
+}
+
 lochan_status lch_new_field(lch_transaction *txn, const lch_field *field, int32_t *last_id,
                             lch_field *out, lochan_error *err) {
     lch_field holder = {
@@ -122,7 +129,8 @@ static lochan_status check_name_free(const draft *work, const lch_field *parent,
     for (size_t i = 0; parent == work->schema && i < spec->count; i++) {
         const lch_partition_field *field = &spec->fields[i];
         bool is_own = self && field->source_id == self->id && field->transform.kind == LCH_IDENTITY;
-        if (!is_own && field->transform.kind != LCH_VOID && strcmp(field->name, name) == 0)
+        if (!is_own && !field->derived && field->transform.kind != LCH_VOID &&
+            strcmp(field->name, name) == 0)
             return lch_fail(err, LOCHAN_INVALID,
                             "a partition field is called %s; choose another name", name);
     }
@@ -170,6 +178,11 @@ static lochan_status add_column(draft *work, const lch_column_edit *edit, lochan
                         parent->name, place.in_key ? "a map's key" : "not a struct");
     if (edit->lenient && lch_field_child(parent, field.name) != LCH_NO_CHILD)
         return LOCHAN_OK;
+    if (field.generated)
+        return lch_fail(err, LOCHAN_INVALID,
+                        "cannot add %s as a generated column, since existing rows have no value "
+                        "for it; use CREATE OR REPLACE TABLE",
+                        field.name);
     if (field.required && !field.initial_default.present) {
         if (work->txn->table->version_count)
             return lch_fail(err, LOCHAN_INVALID,
@@ -186,12 +199,13 @@ static lochan_status check_unused(const lch_table *table, const lch_field *field
                                   lochan_error *err) {
     for (size_t i = 0; i < table->spec->count; i++) {
         const lch_partition_field *user = &table->spec->fields[i];
-        if (user->transform.kind != LCH_VOID &&
+        if (user->transform.kind != LCH_VOID && !user->derived &&
             (user->source_id == field->id || lch_field_by_id(field, user->source_id)))
             return lch_fail(err, LOCHAN_INVALID,
-                            "cannot drop %s, since the partition field %s uses it; "
-                            "DROP PARTITION FIELD first",
-                            field->name, user->name);
+                            "cannot drop %s, since the partition field %s uses it; %s", field->name,
+                            user->name,
+                            table->can.evolve_spec ? "DROP PARTITION FIELD first"
+                                                   : "use CREATE OR REPLACE TABLE ... AS SELECT");
     }
     for (size_t i = 0; i < table->sort_order.count; i++) {
         int32_t id = table->sort_order.fields[i].source_id;
@@ -221,9 +235,10 @@ static lochan_status rename_column(draft *work, lch_field_place place, const cha
     return LCH_GOT(place.field->name = lch_arena_string(&work->txn->arena, name));
 }
 
-static bool field_widens(const lch_field *from, const lch_field *to, bool in_key) {
+static bool field_widens(const lch_format *format, const lch_field *from, const lch_field *to,
+                         bool in_key) {
     bool fits =
-        in_key ? lch_type_equal(from->type, to->type) : lch_type_widens(from->type, to->type);
+        in_key ? lch_type_equal(from->type, to->type) : format_widens(format, from->type, to->type);
     if (!fits || from->child_count != to->child_count)
         return false;
     bool is_map = from->type.kind == LCH_MAP;
@@ -235,7 +250,8 @@ static bool field_widens(const lch_field *from, const lch_field *to, bool in_key
     for (size_t i = 0; i < from->child_count; i++) {
         if (named && strcmp(from->children[i].name, to->children[i].name) != 0)
             return false;
-        if (!field_widens(&from->children[i], &to->children[i], in_key || (is_map && i == 0)))
+        if (!field_widens(format, &from->children[i], &to->children[i],
+                          in_key || (is_map && i == 0)))
             return false;
     }
     return true;
@@ -245,6 +261,22 @@ static void widen(lch_field *field, const lch_field *to) {
     field->type = to->type;
     for (size_t i = 0; i < field->child_count; i++)
         widen(&field->children[i], &to->children[i]);
+}
+
+static lochan_status need_independent(const draft *work, lch_name_path column, const char *verb,
+                                      lochan_error *err) {
+    return lch_need_independent(&work->txn->arena, work->txn->table, work->schema, column, verb,
+                                err);
+}
+
+static lochan_status need_retypable(const draft *work, lch_name_path column, lochan_error *err) {
+    int index = lch_field_child(work->schema, column.names[0]);
+    if (index >= 0 && work->schema->children[index].generated)
+        return lch_fail(err, LOCHAN_INVALID,
+                        "cannot change the type of %s, since it is generated; use CREATE OR "
+                        "REPLACE TABLE",
+                        column.names[0]);
+    return need_independent(work, column, "change the type of", err);
 }
 
 static lochan_status retype_column(draft *work, const lch_column_edit *edit, lch_field_place place,
@@ -258,8 +290,12 @@ static lochan_status retype_column(draft *work, const lch_column_edit *edit, lch
     lch_field stored;
     int32_t last_id = work->last_id;
     LCH_TRY(lch_new_field(work->txn, &wanted, &last_id, &stored, err));
-    if (field_widens(place.field, &stored, place.in_key)) {
-        work->edited |= !lch_field_same_shape(place.field, &stored);
+    bool widens = field_widens(work->txn->table->format, place.field, &stored, place.in_key);
+    if (widens && lch_field_same_shape(place.field, &stored))
+        return LOCHAN_OK;
+    LCH_TRY(need_retypable(work, edit->column, err));
+    if (widens) {
+        work->edited = true;
         widen(place.field, &stored);
         return LOCHAN_OK;
     }
@@ -314,8 +350,10 @@ static lochan_status apply_edit(draft *work, const lch_column_edit *edit, lochan
     work->edited = true;
     switch (edit->kind) {
     case LCH_DROP_COLUMN:
+        LCH_TRY(need_independent(work, edit->column, "drop", err));
         return drop_column(work, place, err);
     case LCH_RENAME_COLUMN:
+        LCH_TRY(need_independent(work, edit->column, "rename", err));
         return rename_column(work, place, edit->text, err);
     case LCH_MOVE_COLUMN:
         return move_field(place.parent, (size_t)(place.field - place.parent->children), edit, err);
@@ -334,33 +372,44 @@ lochan_status lch_alter_columns(lch_transaction *txn, const lch_column_edit *edi
     return stage_draft(&work, err);
 }
 
-/* Types that can be reconciled in no way are left for the write to refuse. */
-static lochan_status merge_field(draft *work, lch_field *field, const lch_field *incoming,
-                                 lochan_error *err) {
-    if (!lch_is_nested(field->type)) {
-        lch_type type = incoming->type;
-        if (!lch_is_number(type))
-            return LOCHAN_OK;
-        LCH_TRY(work->txn->table->format->stored_type(&type, err));
-        if (!lch_type_equal(field->type, type) && lch_type_widens(field->type, type)) {
-            field->type = type;
-            work->edited = true;
-        }
+/* `column` is the top-level one that holds the field. One that a rule uses keeps its type. */
+static lochan_status merge_type(draft *work, const lch_field *column, lch_field *field,
+                                lch_type type, lochan_error *err) {
+    const lch_format *format = work->txn->table->format;
+    if (!lch_is_number(type))
         return LOCHAN_OK;
+    LCH_TRY(format->stored_type(&type, err));
+    if (lch_type_equal(field->type, type) || !lch_type_widens(field->type, type) ||
+        !format_widens(format, field->type, type))
+        return LOCHAN_OK;
+    lochan_status status = need_retypable(work, (lch_name_path){&column->name, 1}, err);
+    if (status == LOCHAN_OK) {
+        field->type = type;
+        work->edited = true;
     }
+    return status == LOCHAN_INVALID ? LOCHAN_OK : status;
+}
+
+/* Types that can be reconciled in no way are left for the write to refuse. */
+static lochan_status merge_field(draft *work, const lch_field *column, lch_field *field,
+                                 const lch_field *incoming, lochan_error *err) {
+    if (!lch_is_nested(field->type))
+        return merge_type(work, column, field, incoming->type, err);
     if (field->type.kind != incoming->type.kind)
         return LOCHAN_OK;
     if (field->type.kind == LCH_LIST)
-        return merge_field(work, field->children, incoming->children, err);
+        return merge_field(work, column, field->children, incoming->children, err);
     if (field->type.kind == LCH_MAP)
-        return merge_field(work, &field->children->children[1], &incoming->children->children[1],
-                           err);
+        return merge_field(work, column, &field->children->children[1],
+                           &incoming->children->children[1], err);
     for (size_t i = 0; i < incoming->child_count; i++) {
         lch_field member = incoming->children[i];
         int index = lch_field_child(field, member.name);
         member.required = false;
+        member.generated = NULL;
         if (index >= 0)
-            LCH_TRY(merge_field(work, &field->children[index], &member, err));
+            LCH_TRY(merge_field(work, column ? column : &field->children[index],
+                                &field->children[index], &member, err));
         else
             LCH_TRY(add_field(work, field, &member, err));
     }
@@ -370,6 +419,6 @@ static lochan_status merge_field(draft *work, lch_field *field, const lch_field 
 lochan_status lch_merge_schema(lch_transaction *txn, const lch_field *incoming, lochan_error *err) {
     draft work = {.txn = txn};
     LCH_TRY(start_draft(&work, err));
-    LCH_TRY(merge_field(&work, work.schema, incoming, err));
+    LCH_TRY(merge_field(&work, NULL, work.schema, incoming, err));
     return stage_draft(&work, err);
 }

@@ -1,7 +1,10 @@
 /* The edits of a schema that have to read the rows. */
 #include "engine/evolve.h"
-#include "engine/scan.h"
+#include "engine/rewrite.h"
+#include "engine/rules.h"
 #include "expr/cast.h"
+
+static const lch_matching as_copied = {.by_position = true, .keeps_generated = true};
 
 static lochan_status plan_version(lch_transaction *txn, const lch_version *version, lch_plan **out,
                                   lochan_error *err) {
@@ -37,7 +40,7 @@ static lochan_status check_version(lch_transaction *txn, lch_arena *arena,
     LCH_TRY(
         lch_scan_open(txn->ctx, arena, plan, &(lch_scan_request){.wanted = wanted}, &rows, err));
     LCH_TRY(lch_source_map(arena, rows, &before, pick_column, &column, &rows, err));
-    LCH_TRY(lch_conform(arena, rows, &after, &(lch_matching){.by_position = true}, &rows, err));
+    LCH_TRY(lch_conform(arena, rows, &after, &as_copied, &rows, err));
     return lch_source_consume(txn->ctx, rows, discard, NULL, err);
 }
 
@@ -110,8 +113,7 @@ static lochan_status convert_rows(lch_arena *arena, const lch_retyping *retyping
     lochan_status status = lch_need_cast(from, to, LCH_CAST_EXPLICIT, err);
     LCH_TRY(lch_error_at(err, status, "column %s", to->name));
     LCH_TRY(lch_source_map(arena, *rows, &convert->schema, convert_batch, convert, rows, err));
-    lch_matching matching = {.by_position = true};
-    return lch_conform(arena, *rows, retyping->schema, &matching, rows, err);
+    return lch_conform(arena, *rows, retyping->schema, &as_copied, rows, err);
 }
 
 /* Points a user of the old field at the new one. `*type` is set only if it was such a user. */
@@ -134,7 +136,7 @@ static lochan_status follow_layout(lch_transaction *txn, const lch_retyping *ret
     LCH_NEW(&txn->arena, spec, 1);
     for (size_t i = 0; i < table->spec->count; i++) {
         lch_partition_field field = table->spec->fields[i];
-        if (field.transform.kind == LCH_VOID)
+        if (field.transform.kind == LCH_VOID || field.derived)
             continue;
         LCH_TRY(follow_field(retyping, &field.source_id, field.transform, &field.type, err));
         if (field.source_id == retyping->new_id) {
@@ -165,7 +167,10 @@ static lochan_status write_retyped(lch_transaction *txn, lch_arena *arena,
     LCH_TRY(lch_scan_open(txn->ctx, arena, plan, &(lch_scan_request){0}, &rows, err));
     LCH_TRY(convert_rows(arena, retyping, &rows, err));
 
-    lch_change edit = {.operation = LCH_ALTER, .schema = retyping->schema, .has_read = true};
+    lch_change edit = {.operation = LCH_ALTER,
+                       .schema = retyping->schema,
+                       .rewrites_rows = true,
+                       .has_read = true};
     LCH_TRY(follow_layout(txn, retyping, &edit, err));
     LCH_TRY(
         lch_move_former_names(txn, &edit.set_properties, retyping->old_id, retyping->new_id, err));
@@ -177,11 +182,13 @@ static lochan_status write_retyped(lch_transaction *txn, lch_arena *arena,
     change.removed = plan->slices;
     change.removed_count = plan->count;
     LCH_TRY(lch_write_files(txn, rows, &change, err));
+    change.rows.copied = lch_rows_added(&change);
     return lch_change_finish(txn, &change, result, err);
 }
 
 lochan_status lch_rewrite_type(lch_transaction *txn, const lch_retyping *retyping,
                                lch_write_result *result, lochan_error *err) {
+    LCH_TRY(lch_need_changeable(txn->table, err));
     /* Branches share the schema, so the column would read as NULL on the others. */
     for (size_t i = 0; i < txn->table->ref_count; i++)
         if (is_side_branch(&txn->table->refs[i]))

@@ -126,7 +126,8 @@ lochan_status lch_alter_partitioning(lch_transaction *txn, const lch_partition_e
         return LOCHAN_OK;
     if (!table->can.evolve_spec)
         return lch_fail(err, LOCHAN_UNSUPPORTED,
-                        "a %s table cannot change its partitioning; copy it into a new table",
+                        "a %s table cannot change its partitioning in place; use CREATE OR REPLACE "
+                        "TABLE ... AS SELECT, or lochan convert --to iceberg",
                         table->format->name);
     lch_spec *spec;
     LCH_NEW(&txn->arena, spec, 1);

@@ -1,6 +1,7 @@
 #include "engine/assign.h"
 
 #include "column/select.h"
+#include "engine/rules.h"
 
 /* A field gets a value, or some of its members do, or it is left alone. */
 typedef struct setter {
@@ -13,6 +14,7 @@ struct lch_row_maker {
     bool updates;
     setter root;
     lch_field made; /* the rows before they are conformed: the table's names, the values' types */
+    const lch_generator *generator; /* of an update. An insert's is part of conforming */
 };
 
 static bool is_set(const setter *node) {
@@ -70,6 +72,14 @@ static lochan_status describe(lch_arena *arena, const lch_row_maker *maker, cons
     return LOCHAN_OK;
 }
 
+static lochan_status follow_updates(lch_arena *arena, lch_row_maker *maker, lochan_error *err) {
+    bool *assigned;
+    LCH_NEW(arena, assigned, maker->table->child_count);
+    for (size_t i = 0; i < maker->table->child_count; i++)
+        assigned[i] = is_set(&maker->root.members[i]);
+    return lch_generator_new(arena, maker->table, assigned, true, &maker->generator, err);
+}
+
 lochan_status lch_row_maker_new(lch_arena *arena, const lch_row_recipe *recipe,
                                 const lch_row_maker **out, lochan_error *err) {
     const lch_field *schema = recipe->target->schema;
@@ -77,19 +87,25 @@ lochan_status lch_row_maker_new(lch_arena *arena, const lch_row_recipe *recipe,
     LCH_NEW(arena, maker, 1);
     *maker = (lch_row_maker){.table = schema, .updates = recipe->updates};
     LCH_NEW(arena, maker->root.members, schema->child_count);
-    for (size_t i = 0; i < recipe->count; i++) {
+    bool skips = lch_omits_generated(schema, recipe->count);
+    for (size_t i = 0, place = 0; i < recipe->count; i++, place++) {
         const lch_assignment *assignment = &recipe->assignments[i];
         lch_name_path path = without_alias(recipe->target, assignment->column);
-        if (!path.count && recipe->count != schema->child_count)
-            return lch_fail(err, LOCHAN_INVALID, "INSERT has %zu values for %zu columns",
-                            recipe->count, schema->child_count);
+        if (!path.count && !skips && recipe->count != schema->child_count)
+            return lch_fail(err, LOCHAN_INVALID, "INSERT has %zu value%s for %zu column%s",
+                            recipe->count, recipe->count == 1 ? "" : "s", schema->child_count,
+                            schema->child_count == 1 ? "" : "s");
+        while (skips && schema->children[place].generated)
+            place++;
         if (!path.count)
-            path = (lch_name_path){&schema->children[i].name, 1};
+            path = (lch_name_path){&schema->children[place].name, 1};
         const lch_expr *value;
         LCH_TRY(lch_expr_bind(arena, assignment->value, recipe->input, &value, err));
         LCH_TRY(assign(arena, maker, path, value, err));
     }
     LCH_TRY(describe(arena, maker, &maker->root, schema, &maker->made, err));
+    if (maker->updates)
+        LCH_TRY(follow_updates(arena, maker, err));
 
     /* A type that cannot fit fails now, whether or not any row turns out to need it. */
     lch_source *none;
@@ -112,7 +128,7 @@ void lch_row_maker_mark_columns(const lch_row_maker *maker, bool *used) {
 }
 
 bool lch_row_maker_assigns(const lch_row_maker *maker, size_t column) {
-    return is_set(&maker->root.members[column]);
+    return is_set(&maker->root.members[column]) || lch_generator_computes(maker->generator, column);
 }
 
 /* Setting a member of a NULL struct gives a struct whose other members are NULL, as in Spark. */
@@ -155,5 +171,7 @@ static lochan_status make_rows(void *state, const lch_vector *batch, lch_vector 
 lochan_status lch_row_maker_open(lch_arena *arena, const lch_row_maker *maker, lch_source *input,
                                  lch_source **out, lochan_error *err) {
     LCH_TRY(lch_source_map(arena, input, &maker->made, make_rows, (void *)maker, out, err));
-    return lch_conform(arena, *out, maker->table, &(lch_matching){0}, out, err);
+    lch_matching matching = {.keeps_generated = maker->updates};
+    LCH_TRY(lch_conform(arena, *out, maker->table, &matching, out, err));
+    return lch_generate(arena, maker->generator, out, err);
 }

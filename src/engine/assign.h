@@ -22,7 +22,7 @@ lochan_status lch_row_maker_new(lch_arena *arena, const lch_row_recipe *recipe,
 /* Sets `used[i]` for each column of the input that is read. */
 void lch_row_maker_mark_columns(const lch_row_maker *maker, bool *used);
 
-/* Whether anything in a top-level column of the table is assigned. */
+/* Whether anything in a top-level column of the table is assigned, or generated anew. */
 bool lch_row_maker_assigns(const lch_row_maker *maker, size_t column);
 
 /* One conformed row per row of `input`. Threads may call this at once, with their own arenas. */

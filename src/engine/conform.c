@@ -1,6 +1,6 @@
 /* Fits rows to a table's schema, exactly or not at all. */
 #include "column/select.h"
-#include "engine/write.h"
+#include "engine/rules.h"
 #include "expr/cast.h"
 
 #define LEFT_OUT SIZE_MAX
@@ -10,6 +10,7 @@ typedef struct fit {
     const char *name;     /* its whole path, for messages */
     size_t from;          /* its place in the input's parent, or LEFT_OUT */
     struct fit *children; /* NULL where one cast does it all */
+    bool generated;       /* if it is left out, it is filled in afterwards */
 } fit;
 
 static lochan_status plan_fit(lch_arena *arena, const lch_field *from, const lch_matching *matching,
@@ -19,22 +20,28 @@ static lochan_status match_by_position(const lch_field *from, size_t expected, c
                                        lochan_error *err) {
     if (from->child_count == expected)
         return LOCHAN_OK;
+    const char *plural = expected == 1 ? "" : "s";
     if (parent->name)
-        return lch_fail(err, LOCHAN_INVALID, "column '%s' has %zu fields, but its value has %zu",
-                        parent->name, expected, from->child_count);
-    return lch_fail(err, LOCHAN_INVALID, "%zu columns are to be filled, but the rows have %zu",
-                    expected, from->child_count);
+        return lch_fail(err, LOCHAN_INVALID, "column '%s' has %zu field%s, but its value has %zu",
+                        parent->name, expected, plural, from->child_count);
+    return lch_fail(err, LOCHAN_INVALID, "the rows must have %zu column%s, but they have %zu",
+                    expected, plural, from->child_count);
 }
 
 static lochan_status match_children(const lch_field *from, const lch_matching *matching,
                                     bool fixed_places, fit *parent, lochan_error *err) {
     const char *const *listed = parent->name ? NULL : matching->columns;
     bool by_position = matching->by_position || fixed_places;
+    bool skips = by_position && !listed && from->child_count != parent->field->child_count;
+    size_t expected = listed ? matching->column_count : parent->field->child_count;
+    for (size_t i = 0; skips && i < parent->field->child_count; i++)
+        expected -= parent->children[i].generated;
     if (by_position)
-        LCH_TRY(match_by_position(
-            from, listed ? matching->column_count : parent->field->child_count, parent, err));
-    for (size_t i = 0; i < from->child_count; i++) {
-        size_t index = i;
+        LCH_TRY(match_by_position(from, expected, parent, err));
+    for (size_t i = 0, place = 0; i < from->child_count; i++, place++) {
+        while (skips && parent->children[place].generated)
+            place++;
+        size_t index = place;
         const char *name = by_position && listed ? listed[i] : from->children[i].name;
         bool in_place = by_position ? !listed
                                     : i < parent->field->child_count &&
@@ -64,13 +71,16 @@ static lochan_status plan_children(lch_arena *arena, const lch_field *from,
                                 ? out->name
                                 : lch_arena_printf(arena, "%s.%s", out->name, name));
         out->children[i] = (fit){&field->children[i], name, LEFT_OUT};
+        out->children[i].generated =
+            !out->name && field->children[i].generated && !matching->keeps_generated;
     }
     LCH_TRY(match_children(from, matching, is_entries || field->type.kind != LCH_STRUCT, out, err));
     for (fit *child = out->children; child < out->children + field->child_count; child++) {
         if (child->from != LEFT_OUT)
             LCH_TRY(plan_fit(arena, &from->children[child->from], matching,
                              field->type.kind == LCH_MAP, child, err));
-        else if (child->field->required && !child->field->write_default.present)
+        else if (child->field->required && !child->field->write_default.present &&
+                 !child->generated)
             return lch_fail(err, LOCHAN_INVALID,
                             "column '%s' is required (NOT NULL), but the rows lack it",
                             child->name);
@@ -151,12 +161,25 @@ static lochan_status conform_batch(void *plan, const lch_vector *batch, lch_vect
     return apply_fit(plan, batch, 0, out, err);
 }
 
+static lochan_status fill_generated(lch_arena *arena, const fit *root, lch_source **rows,
+                                    lochan_error *err) {
+    bool *given;
+    LCH_NEW(arena, given, root->field->child_count);
+    for (size_t i = 0; i < root->field->child_count; i++)
+        given[i] = root->children[i].from != LEFT_OUT;
+    const lch_generator *generator;
+    LCH_TRY(lch_generator_new(arena, root->field, given, false, &generator, err));
+    return lch_generate(arena, generator, rows, err);
+}
+
 lochan_status lch_conform(lch_arena *arena, lch_source *input, const lch_field *schema,
                           const lch_matching *matching, lch_source **out, lochan_error *err) {
     static const lch_matching by_name;
     fit *root;
     LCH_NEW(arena, root, 1);
     root->field = schema;
-    LCH_TRY(plan_children(arena, input->schema, matching ? matching : &by_name, false, root, err));
-    return lch_source_map(arena, input, schema, conform_batch, root, out, err);
+    matching = matching ? matching : &by_name;
+    LCH_TRY(plan_children(arena, input->schema, matching, false, root, err));
+    LCH_TRY(lch_source_map(arena, input, schema, conform_batch, root, out, err));
+    return matching->keeps_generated ? LOCHAN_OK : fill_generated(arena, root, out, err);
 }

@@ -2,6 +2,7 @@
 
 #include "catalog/catalog.h"
 #include "engine/maintain.h"
+#include "engine/rules.h"
 
 /* The field of `numbered` that stands where the field `id` does in `given`. */
 static lochan_status find_source(const lch_field *given, const lch_field *numbered, int32_t id,
@@ -75,6 +76,8 @@ lochan_status lch_definition_prepare(lch_arena *arena, const lch_format *format,
         return lch_fail(err, LOCHAN_INVALID, "a table needs at least one column");
     lch_field *schema;
     LCH_TRY(lch_schema_for_format(arena, format, given.schema, 0, &schema, err));
+    if (format->has_rules)
+        LCH_TRY(lch_prepare_generated(arena, schema, err));
     *out = given;
     out->schema = schema;
     LCH_TRY(lch_error_at(err, prepare_spec(arena, &given, out, err), "the partitioning"));

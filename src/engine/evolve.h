@@ -16,7 +16,8 @@ typedef struct {
 lochan_status lch_find_field(const lch_field *schema, lch_name_path path, bool lenient,
                              lch_field_place *out, lochan_error *err);
 
-/* Whether files that hold `from` can be read as `to`, with no rewrite. */
+/* Whether files that hold `from` can be read as `to` with no rewrite, unless the format has a rule
+ * of its own. */
 bool lch_type_widens(lch_type from, lch_type to);
 
 /* A copy of `field` in the types that the table stores, numbered after `*last_id`. */

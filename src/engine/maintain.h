@@ -32,7 +32,7 @@ typedef struct {
 } lch_vacuum_result;
 
 /* Commits the expiry of old versions, and then removes the files that no version needs. So it
- * cannot be part of a transaction. */
+ * cannot be part of a transaction. Where the log outlives the data, it only removes files. */
 lochan_status lch_vacuum(lch_context *ctx, lch_arena *arena, const lch_table *table,
                          const lch_vacuum_request *request, lch_vacuum_result *out,
                          lochan_error *err);

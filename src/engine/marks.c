@@ -70,8 +70,8 @@ int64_t lch_marks_total(const lch_marks *marks) {
     return total;
 }
 
-lochan_status lch_unmarked_rows(const lch_slice_marks *marks, const lch_vector *batch,
-                                size_t columns, lch_vector **out, lochan_error *err) {
+static lochan_status choose_rows(const lch_slice_marks *marks, bool marked, const lch_vector *batch,
+                                 size_t columns, lch_vector **out, lochan_error *err) {
     uint32_t *rows = lch_alloc_array(batch->length, sizeof *rows);
     lch_vector *narrow = lch_batch_of(batch->children, columns, batch->length);
     lochan_status status;
@@ -82,7 +82,7 @@ lochan_status lch_unmarked_rows(const lch_slice_marks *marks, const lch_vector *
     for (size_t row = 0; row < batch->length; row++) {
         size_t position = (size_t)positions[row];
         rows[count] = (uint32_t)row;
-        count += position >= covered || !lch_bit(bits, position);
+        count += (marks->whole || (position < covered && lch_bit(bits, position))) == marked;
     }
     if (count == batch->length)
         *out = lch_vector_retain(narrow);
@@ -92,6 +92,16 @@ done:
     lch_vector_release(narrow);
     lch_free(rows);
     return status;
+}
+
+lochan_status lch_unmarked_rows(const lch_slice_marks *marks, const lch_vector *batch,
+                                size_t columns, lch_vector **out, lochan_error *err) {
+    return choose_rows(marks, false, batch, columns, out, err);
+}
+
+lochan_status lch_marked_rows(const lch_slice_marks *marks, const lch_vector *batch, size_t columns,
+                              lch_vector **out, lochan_error *err) {
+    return choose_rows(marks, true, batch, columns, out, err);
 }
 
 void lch_marked_positions(const lch_slice_marks *marks, lch_buffer *out) {

@@ -35,5 +35,9 @@ int64_t lch_marks_total(const lch_marks *marks);
 lochan_status lch_unmarked_rows(const lch_slice_marks *marks, const lch_vector *batch,
                                 size_t columns, lch_vector **out, lochan_error *err);
 
+/* The same for the rows that are marked. */
+lochan_status lch_marked_rows(const lch_slice_marks *marks, const lch_vector *batch, size_t columns,
+                              lch_vector **out, lochan_error *err);
+
 /* Appends the marked row numbers as int64, ascending. */
 void lch_marked_positions(const lch_slice_marks *marks, lch_buffer *out);

@@ -3,6 +3,7 @@
 #include "engine/merge.h"
 
 #include "column/select.h"
+#include "engine/feed.h"
 #include "engine/query.h"
 
 /* Blocks of the source are joined into one batch, whose offsets have 31 bits. */
@@ -23,11 +24,27 @@ done:
     return status;
 }
 
+static lochan_status copy_to_store(void *store, const lch_vector *batch, lch_vector **out,
+                                   lochan_error *err) {
+    LCH_TRY(lch_store_add(store, batch, NULL, err));
+    *out = lch_vector_retain(batch);
+    return LOCHAN_OK;
+}
+
+static lochan_status mark_rows(lch_merge_run *run, bool updates, const lch_vector *batch,
+                               lochan_error *err) {
+    size_t slice = lch_origin_slice(batch);
+    lch_marks *feed = updates ? run->feed.before : run->feed.deleted;
+    if (feed)
+        LCH_TRY(lch_marks_add(feed, slice, batch, NULL, err));
+    return lch_marks_add(run->rewrite.marks, slice, batch, NULL, err);
+}
+
 static lochan_status perform(lch_merge_run *run, const lch_merge_case *clauses,
                              const lch_merge_action *action, lch_vector *batch, lochan_error *err) {
     bool inserts = clauses == &run->bound.source_only;
     if (!inserts)
-        LCH_TRY(lch_marks_add(run->rewrite.marks, lch_origin_slice(batch), batch, NULL, err));
+        LCH_TRY(mark_rows(run, action->maker != NULL, batch, err));
     if (!action->maker)
         return LOCHAN_OK;
     *(inserts ? &run->inserted : &run->updated) += (int64_t)batch->length;
@@ -36,6 +53,9 @@ static lochan_status perform(lch_merge_run *run, const lch_merge_case *clauses,
     lochan_status status;
     LCH_CHECK(lch_source_of(&arena, clauses->scope.schema, &batch, 1, &rows, err));
     LCH_CHECK(lch_row_maker_open(&arena, action->maker, rows, &rows, err));
+    lch_store *feed = inserts ? run->feed.inserted : run->feed.after;
+    if (feed)
+        LCH_CHECK(lch_source_map(&arena, rows, rows->schema, copy_to_store, feed, &rows, err));
     status = lch_source_consume(run->rewrite.txn->ctx, rows, shelve_rows, run, err);
 done:
     lch_arena_free(&arena);
@@ -103,6 +123,7 @@ static lochan_status trim_source(void *state, const lch_vector *batch, lch_vecto
                       ? lch_vector_flatten(batch->children[i], column, err)
                       : LCH_GOT(*column = lch_vector_new(LCH_TYPE(LCH_NULL), batch->length, 0)));
     }
+    run->source_rows += (int64_t)batch->length;
     run->source_bytes += lch_merge_weight(trimmed);
     *out = lch_vector_retain(trimmed);
 done:
@@ -194,6 +215,23 @@ static lochan_status act_on_target_only(void *state, size_t worker, const lch_ve
     return status;
 }
 
+static lochan_status start_feed(lch_merge_run *run, lochan_error *err) {
+    lch_arena *arena = &run->rewrite.arena;
+    LCH_TRY(lch_marks_new(arena, run->rewrite.plan, &run->feed.deleted, err));
+    LCH_TRY(lch_marks_new(arena, run->rewrite.plan, &run->feed.before, err));
+    LCH_TRY(lch_store_new(arena, run->budget / 2, &run->feed.inserted, err));
+    return lch_store_new(arena, run->budget / 2, &run->feed.after, err);
+}
+
+static lochan_status write_feed(lch_merge_run *run, lochan_error *err) {
+    lch_rewrite *rewrite = &run->rewrite;
+    const lch_field *schema = rewrite->plan->schema;
+    lch_changed_rows rows = {.deleted = run->feed.deleted, .before = run->feed.before};
+    LCH_TRY(lch_store_source(&rewrite->arena, run->feed.inserted, schema, &rows.inserted, err));
+    LCH_TRY(lch_store_source(&rewrite->arena, run->feed.after, schema, &rows.after, err));
+    return lch_feed_write(rewrite, &rows, err);
+}
+
 /* Works out which rows go and which come. `scratch` holds the source. */
 static lochan_status decide(lch_merge_run *run, lch_arena *scratch,
                             const lch_merge_request *request, lochan_error *err) {
@@ -207,6 +245,8 @@ static lochan_status decide(lch_merge_run *run, lch_arena *scratch,
     LCH_TRY(lch_marks_new(scratch, rewrite->plan, &run->matched, err));
     LCH_TRY(lch_shelves_new(&rewrite->arena, txn->table->schema, rewrite->grouping->count,
                             run->budget, &run->new_rows, err));
+    if (txn->table->can.change_feed)
+        LCH_TRY(start_feed(run, err));
     LCH_TRY(lch_merge_join(run, err));
     if (!run->bound.target_only.count)
         return LOCHAN_OK;
@@ -238,12 +278,11 @@ lochan_status lch_merge_rows(lch_transaction *txn, const lch_merge_request *requ
         rewrite->weights[group] = (double)lch_shelf_bytes(run.new_rows, group);
     LCH_CHECK(
         lch_rewrite_write(rewrite, rewrite->policy.merge_by_overlay, shelved_rows, &run, err));
-    LCH_CHECK(lch_rewrite_finish(rewrite, result, err));
-    if (result) {
-        result->rows_inserted += run.inserted;
-        result->rows_updated += run.updated;
-        result->rows_deleted += lch_marks_total(rewrite->marks) - run.updated;
-    }
+    rewrite->change.rows = (lch_row_counts){
+        .inserted = run.inserted, .updated = run.updated, .source = run.source_rows};
+    if (lch_feed_is_needed(rewrite))
+        LCH_CHECK(write_feed(&run, err));
+    status = lch_rewrite_finish(rewrite, result, err);
 done:
     lch_arena_free(&scratch);
     lch_rewrite_free(rewrite);

@@ -53,7 +53,13 @@ typedef struct {
     _Atomic int64_t source_bytes;
     lch_marks *matched;
     lch_shelves *new_rows; /* by group */
-    _Atomic int64_t inserted, updated;
+    _Atomic int64_t source_rows, inserted, updated;
+
+    /* Only for a table with a change feed. */
+    struct {
+        lch_marks *deleted, *before;
+        lch_store *inserted, *after;
+    } feed;
 } lch_merge_run;
 
 /* The memory that a batch of the source takes once it is indexed by key. */

@@ -160,19 +160,21 @@ static lochan_status bind_on(lch_arena *arena, lch_bound_merge *merge, const lch
 static lochan_status expand_star(lch_arena *arena, const lch_bound_merge *merge, size_t offset,
                                  lch_row_recipe *recipe, lochan_error *err) {
     const lch_field *target = merge->target_only.scope.schema;
-    lch_assignment *assignments;
-    LCH_NEW(arena, assignments, target->child_count);
+    const lch_field *source = merge->source_only.scope.schema;
+    lch_assignment *assignments = NULL;
+    recipe->count = 0;
     for (size_t i = 0; i < target->child_count; i++) {
         const char *const *name = &target->children[i].name;
+        if (target->children[i].generated && lch_field_child(source, *name) == LCH_NO_CHILD)
+            continue;
         size_t column;
-        lochan_status status =
-            lch_field_need_child(merge->source_only.scope.schema, *name, &column, err);
+        lochan_status status = lch_field_need_child(source, *name, &column, err);
         LCH_TRY(lch_error_at(err, status, "* needs each of the table's columns in the source"));
-        assignments[i].column = (lch_name_path){name, 1};
-        LCH_NEED(assignments[i].value = lch_expr_position(arena, offset + column));
+        lch_assignment assignment = {{name, 1}, lch_expr_position(arena, offset + column)};
+        LCH_NEED(assignment.value);
+        LCH_PUSH(arena, assignments, recipe->count, assignment);
     }
     recipe->assignments = assignments;
-    recipe->count = target->child_count;
     return LOCHAN_OK;
 }
 

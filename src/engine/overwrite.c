@@ -2,7 +2,8 @@
 #include "base/calendar.h"
 #include "column/select.h"
 #include "engine/evolve.h"
-#include "engine/rewrite.h"
+#include "engine/feed.h"
+#include "engine/rules.h"
 #include "engine/session.h"
 #include "storage/storage.h"
 
@@ -57,7 +58,7 @@ static lochan_status cover_partitions(lch_rewrite *rewrite, const lch_expr **out
     *out = NULL;
     for (size_t i = 0; i < table->spec->count; i++) {
         lch_transform_kind kind = table->spec->fields[i].transform.kind;
-        if (kind > LCH_HOUR)
+        if (kind > LCH_HOUR || table->spec->fields[i].derived)
             continue;
         const lch_expr *column;
         lch_vector *values;
@@ -145,11 +146,10 @@ static lochan_status mark_partitions(lch_rewrite *rewrite, lochan_error *err) {
     return lch_source_consume(rewrite->txn->ctx, rows, mark_replaced_rows, &search, err);
 }
 
-static lochan_status overwrite_partitions(lch_rewrite *rewrite, lch_source *rows, int64_t *inserted,
+static lochan_status overwrite_partitions(lch_rewrite *rewrite, lch_source *rows,
                                           lochan_error *err) {
-    LCH_TRY(lch_write_files(rewrite->txn, rows, &rewrite->change, err));
-    *inserted = lch_rows_added(&rewrite->change);
-    if (!*inserted)
+    LCH_TRY(lch_write_new_rows(rewrite->txn, rows, &rewrite->change, err));
+    if (!rewrite->change.rows.inserted)
         return LOCHAN_OK;
     lch_where where = {0};
     LCH_TRY(cover_partitions(rewrite, &where.condition, err));
@@ -160,12 +160,22 @@ static lochan_status overwrite_partitions(lch_rewrite *rewrite, lch_source *rows
 }
 
 static lochan_status overwrite_matches(lch_rewrite *rewrite, const lch_overwrite_request *request,
-                                       int64_t *inserted, lochan_error *err) {
+                                       lochan_error *err) {
     LCH_TRY(lch_rewrite_plan(rewrite, &request->where, err));
     LCH_TRY(lch_rewrite_mark_matches(rewrite, err));
-    LCH_TRY(lch_write_files(rewrite->txn, request->rows, &rewrite->change, err));
-    *inserted = lch_rows_added(&rewrite->change);
-    return LOCHAN_OK;
+    return lch_write_new_rows(rewrite->txn, request->rows, &rewrite->change, err);
+}
+
+/* The new rows are read back from the change's files, so call this while it has no others. */
+static lochan_status feed_overwrite(lch_rewrite *rewrite, lochan_error *err) {
+    lch_changed_rows rows = {.deleted = rewrite->marks};
+    lch_scan_request request = {.slices = rewrite->change.added,
+                                .slice_count = rewrite->change.added_count,
+                                .unfiltered = true};
+    if (request.slice_count)
+        LCH_TRY(lch_scan_open(rewrite->txn->ctx, &rewrite->arena, rewrite->plan, &request,
+                              &rows.inserted, err));
+    return lch_feed_write(rewrite, &rows, err);
 }
 
 /* `rows` may be NULL. */
@@ -173,9 +183,7 @@ static lochan_status replace_all_rows(lch_transaction *txn, lch_change *change, 
                                       lch_write_result *result, lochan_error *err) {
     change->remove_all = true;
     if (rows)
-        LCH_TRY(lch_write_files(txn, rows, change, err));
-    if (result)
-        result->rows_inserted += lch_rows_added(change);
+        LCH_TRY(lch_write_new_rows(txn, rows, change, err));
     return lch_change_finish(txn, change, result, err);
 }
 
@@ -183,38 +191,35 @@ lochan_status lch_overwrite(lch_transaction *txn, const lch_overwrite_request *r
                             const lch_write_options *options, lch_write_result *result,
                             lochan_error *err) {
     lch_rewrite rewrite;
-    int64_t inserted = 0;
     lochan_status status;
     LCH_CHECK(lch_rewrite_begin(&rewrite, txn, LCH_OVERWRITE, options, err));
     if (request->dynamic)
-        status = overwrite_partitions(&rewrite, request->rows, &inserted, err);
+        status = overwrite_partitions(&rewrite, request->rows, err);
     else if (request->blind && !request->where.condition)
         status = replace_all_rows(txn, &rewrite.change, request->rows, result, err);
     else
-        status = overwrite_matches(&rewrite, request, &inserted, err);
+        status = overwrite_matches(&rewrite, request, err);
     if (status != LOCHAN_OK || !rewrite.plan)
         goto done;
+    if (lch_feed_is_needed(&rewrite))
+        LCH_CHECK(feed_overwrite(&rewrite, err));
     LCH_CHECK(lch_rewrite_write(&rewrite, rewrite.policy.delete_by_overlay, NULL, NULL, err));
-    LCH_CHECK(lch_rewrite_finish(&rewrite, result, err));
-    if (result) {
-        result->rows_inserted += inserted;
-        result->rows_deleted += lch_marks_total(rewrite.marks);
-    }
+    status = lch_rewrite_finish(&rewrite, result, err);
 done:
     lch_rewrite_free(&rewrite);
     return status;
 }
 
 /* Gives fields their old ids where name and type stay, so that older specs keep their columns. */
-static void reuse_ids(lch_field *field, const lch_field *old) {
+static void reuse_ids(lch_field *field, const lch_field *old, bool may_widen) {
     for (size_t i = 0; i < field->child_count; i++) {
         lch_field *child = &field->children[i];
         for (size_t k = 0; k < old->child_count; k++) {
             const lch_field *match = &old->children[k];
             if (strcmp(match->name, child->name) == 0 &&
-                lch_type_widens(match->type, child->type)) {
+                (may_widen ? lch_type_widens : lch_type_equal)(match->type, child->type)) {
                 child->id = match->id;
-                reuse_ids(child, match);
+                reuse_ids(child, match, may_widen);
             }
         }
     }
@@ -236,7 +241,7 @@ static lochan_status stage_definition(lch_transaction *txn, const lch_table_defi
     lch_field *schema;
     LCH_TRY(lch_schema_for_format(arena, table->format, definition->schema, table->last_field_id,
                                   &schema, err));
-    reuse_ids(schema, table->schema);
+    reuse_ids(schema, table->schema, table->can.evolve_spec);
     lch_spec *spec;
     LCH_NEW(arena, spec, 1);
     for (size_t i = 0; i < definition->spec.count; i++) {
@@ -256,6 +261,9 @@ static lochan_status stage_definition(lch_transaction *txn, const lch_table_defi
     }
     lch_change change = {
         .operation = LCH_REPLACE_TABLE, .schema = schema, .spec = spec, .sort_order = order};
+    for (size_t i = 0; i < table->constraint_count; i++)
+        LCH_PUSH(arena, change.constraint_edits, change.constraint_edit_count,
+                 (lch_constraint){table->constraints[i].name, NULL});
     LCH_TRY(lch_options_set_all(&change.set_properties, arena, &definition->properties, err));
     LCH_TRY(lch_options_set(&change.unset_properties, arena, LCH_FORMER_NAMES, "", err));
     return lch_transaction_apply(txn, &change, err);
@@ -272,6 +280,7 @@ lochan_status lch_replace_table(lch_transaction *txn, const lch_table_definition
                             "%s lies in %s, and replacing it cannot move it; drop it first",
                             txn->table->label, present);
     }
+    LCH_TRY(lch_need_changeable(txn->table, err));
     LCH_TRY(stage_definition(txn, definition, err));
     lch_change change;
     LCH_TRY(lch_change_begin(txn, LCH_REPLACE_TABLE, NULL, &change, err));

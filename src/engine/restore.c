@@ -1,5 +1,6 @@
 #include "engine/evolve.h"
 #include "engine/maintain.h"
+#include "engine/rules.h"
 
 /* Files written since may hold wider values and NULLs, and other branches may still use them. */
 static void keep_loosened(lch_field *field, const lch_field *today) {
@@ -51,22 +52,29 @@ static lochan_status trim_layout(lch_transaction *txn, lch_change *change, locha
     return LOCHAN_OK;
 }
 
+static lochan_status restore_columns(lch_transaction *txn, const lch_field *past,
+                                     lch_change *change, lochan_error *err) {
+    lch_field *schema;
+    LCH_NEW(&txn->arena, schema, 1);
+    LCH_TRY(lch_field_copy(&txn->arena, past, schema, err));
+    keep_loosened(schema, txn->table->schema);
+    if (same_columns(schema, txn->table->schema))
+        return LOCHAN_OK;
+    change->schema = schema;
+    return trim_layout(txn, change, err);
+}
+
 lochan_status lch_restore(lch_transaction *txn, const lch_as_of *as_of, lochan_error *err) {
     const lch_table *table = txn->table;
     lch_plan_request past = {0};
+    LCH_TRY(lch_need_changeable(table, err));
     LCH_TRY(lch_travel(table, as_of, &past, err));
     if (!past.version)
         return lch_fail(err, LOCHAN_INVALID, "%s has no version to restore", table->label);
     lch_change change = {
         .operation = LCH_RESTORE, .restore_id = past.version->id, .has_read = true};
-    lch_field *schema;
-    LCH_NEW(&txn->arena, schema, 1);
-    LCH_TRY(lch_field_copy(&txn->arena, past.schema, schema, err));
-    keep_loosened(schema, table->schema);
-    if (!same_columns(schema, table->schema)) {
-        change.schema = schema;
-        LCH_TRY(trim_layout(txn, &change, err));
-    }
+    if (!table->format->restores_definition)
+        LCH_TRY(restore_columns(txn, past.schema, &change, err));
     if (past.version == table->current && !change.schema)
         return LOCHAN_OK;
     return lch_transaction_apply(txn, &change, err);

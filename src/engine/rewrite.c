@@ -1,10 +1,13 @@
 #include "engine/rewrite.h"
 
 #include "base/tasks.h"
+#include "engine/rules.h"
 
 lochan_status lch_rewrite_begin(lch_rewrite *rewrite, lch_transaction *txn, lch_operation operation,
                                 const lch_write_options *options, lochan_error *err) {
     *rewrite = (lch_rewrite){.txn = txn};
+    if (operation == LCH_DELETE || operation == LCH_UPDATE || operation == LCH_OVERWRITE)
+        LCH_TRY(lch_need_changeable(txn->table, err));
     LCH_TRY(txn->table->format->write_policy(txn->table, &rewrite->policy, err));
     return lch_change_begin(txn, operation, options, &rewrite->change, err);
 }
@@ -107,11 +110,15 @@ typedef struct {
     pthread_mutex_t lock; /* of txn->arena */
 } writing;
 
-static slice_fate fate_of(const lch_rewrite *rewrite, size_t index, bool by_overlay) {
+bool lch_rewrite_drops(const lch_rewrite *rewrite, size_t index) {
     const lch_slice_marks *marks = &rewrite->marks->slices[index];
-    if (marks->whole || (marks->count && marks->count == rewrite->plan->slices[index]->rows))
+    return marks->whole || (marks->count && marks->count == rewrite->plan->slices[index]->rows);
+}
+
+static slice_fate fate_of(const lch_rewrite *rewrite, size_t index, bool by_overlay) {
+    if (lch_rewrite_drops(rewrite, index))
         return DROP;
-    if (marks->count)
+    if (rewrite->marks->slices[index].count)
         return by_overlay && rewrite->txn->table->can.delete_positions ? OVERLAY : COPY;
     return rewrite->copied[index] ? COPY : KEEP;
 }
@@ -158,6 +165,8 @@ static lochan_status write_group(const writing *work, size_t group, lochan_error
     LCH_CHECK(open_survivors(work, &arena, group, &parts[0], err));
     if (work->new_rows)
         LCH_CHECK(work->new_rows(work->state, &arena, group, &parts[1], err));
+    if (parts[1])
+        LCH_CHECK(lch_enforce_constraints(&arena, work->rewrite->txn->table, &parts[1], err));
     lch_source *rows = parts[0] ? parts[0] : parts[1];
     if (parts[0] && parts[1])
         LCH_CHECK(lch_source_chain(&arena, parts, 2, &rows, err));
@@ -243,6 +252,8 @@ lochan_status lch_rewrite_write(lch_rewrite *rewrite, bool by_overlay, lch_new_r
                     .new_rows = new_rows,
                     .state = state,
                     .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (lch_marks_total(rewrite->marks))
+        LCH_TRY(lch_need_changeable(txn->table, err));
     LCH_TRY(decide_fates(&work, by_overlay, err));
     LCH_TRY(lch_parallel_for(txn->ctx, change->overlay_count, write_overlay, &work, err));
     LCH_NEW(&rewrite->arena, work.written, groups);
@@ -255,9 +266,11 @@ lochan_status lch_rewrite_write(lch_rewrite *rewrite, bool by_overlay, lch_new_r
 
 lochan_status lch_rewrite_finish(lch_rewrite *rewrite, lch_write_result *result,
                                  lochan_error *err) {
-    const lch_change *change = &rewrite->change;
+    lch_change *change = &rewrite->change;
     if (!change->added_count && !change->removed_count && !change->overlay_count)
         return LOCHAN_OK;
+    change->rows.deleted = lch_marks_total(rewrite->marks) - change->rows.updated;
+    change->rows.copied = lch_rows_added(change) - change->rows.inserted - change->rows.updated;
     return lch_change_finish(rewrite->txn, change, result, err);
 }
 

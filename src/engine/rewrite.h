@@ -38,16 +38,20 @@ lochan_status lch_rewrite_plan(lch_rewrite *rewrite, const lch_where *where, loc
 /* Marks the rows of the plan's filter. It reads only the slices that metadata leaves in doubt. */
 lochan_status lch_rewrite_mark_matches(lch_rewrite *rewrite, lochan_error *err);
 
+/* Whether all the rows of one of the plan's slices are marked. */
+bool lch_rewrite_drops(const lch_rewrite *rewrite, size_t index);
+
 /* Gives the rows to write along with what is left of a group, or NULL. Threads call it at once. */
 typedef lochan_status lch_new_rows(void *state, lch_arena *arena, size_t group, lch_source **out,
                                    lochan_error *err);
 
 /* Adds to the change: slices lose their marked rows, through overlays or by being written again,
- * and the new rows come in. `new_rows` may be NULL. */
+ * and the new rows come in, if they meet the table's constraints. `new_rows` may be NULL. */
 lochan_status lch_rewrite_write(lch_rewrite *rewrite, bool by_overlay, lch_new_rows *new_rows,
                                 void *state, lochan_error *err);
 
-/* Stages the change, unless it changes nothing. */
+/* Stages the change, unless it changes nothing. Of change.rows, `inserted` and `updated` must be
+ * set; the marks tell the rest. */
 lochan_status lch_rewrite_finish(lch_rewrite *rewrite, lch_write_result *result, lochan_error *err);
 
 /* The rows of the slices that a change adds. */

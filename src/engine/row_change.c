@@ -1,6 +1,6 @@
 /* DELETE and UPDATE. */
 #include "engine/assign.h"
-#include "engine/rewrite.h"
+#include "engine/feed.h"
 
 lochan_status lch_replay_open(lch_context *ctx, lch_arena *arena, lch_replay *replay,
                               lch_source **out, lochan_error *err) {
@@ -20,9 +20,9 @@ lochan_status lch_delete(lch_transaction *txn, const lch_where *where,
     LCH_CHECK(lch_rewrite_plan(&rewrite, where, err));
     LCH_CHECK(lch_rewrite_mark_matches(&rewrite, err));
     LCH_CHECK(lch_rewrite_write(&rewrite, rewrite.policy.delete_by_overlay, NULL, NULL, err));
-    LCH_CHECK(lch_rewrite_finish(&rewrite, result, err));
-    if (result)
-        result->rows_deleted += lch_marks_total(rewrite.marks);
+    if (lch_feed_is_needed(&rewrite))
+        LCH_CHECK(lch_feed_write(&rewrite, &(lch_changed_rows){.deleted = rewrite.marks}, err));
+    status = lch_rewrite_finish(&rewrite, result, err);
 done:
     lch_rewrite_free(&rewrite);
     return status;
@@ -71,17 +71,14 @@ static void weigh_updates(const update *work) {
     }
 }
 
-static lochan_status updated_rows(void *state, lch_arena *arena, size_t group, lch_source **out,
-                                  lochan_error *err) {
-    const update *work = state;
+/* The new versions of the marked rows of a group, or with NULL, of the whole plan. */
+static lochan_status open_updated(const update *work, lch_arena *arena, const lch_slice_group *own,
+                                  lch_source **out, lochan_error *err) {
     const lch_rewrite *rewrite = &work->rewrite;
-    if (work->moves_rows && group)
-        return LOCHAN_OK;
-    const lch_slice_group *own = &rewrite->grouping->groups[group];
     lch_slice **slices = NULL;
     size_t count = 0;
-    for (size_t i = 0; i < (work->moves_rows ? rewrite->plan->count : own->count); i++) {
-        size_t index = work->moves_rows ? i : own->members[i];
+    for (size_t i = 0; i < (own ? own->count : rewrite->plan->count); i++) {
+        size_t index = own ? own->members[i] : i;
         if (rewrite->marks->slices[index].count)
             LCH_PUSH(arena, slices, count, rewrite->plan->slices[index]);
     }
@@ -90,6 +87,20 @@ static lochan_status updated_rows(void *state, lch_arena *arena, size_t group, l
     lch_scan_request request = {.wanted = work->wanted, .slices = slices, .slice_count = count};
     LCH_TRY(lch_scan_open(rewrite->txn->ctx, arena, rewrite->plan, &request, out, err));
     return lch_row_maker_open(arena, work->maker, *out, out, err);
+}
+
+static lochan_status updated_rows(void *state, lch_arena *arena, size_t group, lch_source **out,
+                                  lochan_error *err) {
+    const update *work = state;
+    if (work->moves_rows)
+        return group ? LOCHAN_OK : open_updated(work, arena, NULL, out, err);
+    return open_updated(work, arena, &work->rewrite.grouping->groups[group], out, err);
+}
+
+static lochan_status feed_updates(update *work, lochan_error *err) {
+    lch_changed_rows rows = {.before = work->rewrite.marks};
+    LCH_TRY(open_updated(work, &work->rewrite.arena, NULL, &rows.after, err));
+    return lch_feed_write(&work->rewrite, &rows, err);
 }
 
 lochan_status lch_update(lch_transaction *txn, const lch_where *where,
@@ -108,9 +119,10 @@ lochan_status lch_update(lch_transaction *txn, const lch_where *where,
     weigh_updates(&work);
     LCH_CHECK(
         lch_rewrite_write(rewrite, rewrite->policy.update_by_overlay, updated_rows, &work, err));
-    LCH_CHECK(lch_rewrite_finish(rewrite, result, err));
-    if (result)
-        result->rows_updated += lch_marks_total(rewrite->marks);
+    rewrite->change.rows.updated = lch_marks_total(rewrite->marks);
+    if (lch_feed_is_needed(rewrite))
+        LCH_CHECK(feed_updates(&work, err));
+    status = lch_rewrite_finish(rewrite, result, err);
 done:
     lch_rewrite_free(rewrite);
     return status;

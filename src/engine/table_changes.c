@@ -1,9 +1,10 @@
-/* Works out what each version changed, from the slices that it and its parent do not share. Rows
- * that were only copied from one file to another cancel out. */
+/* Gives what each version changed: its change files if it has any, or else the slices that it and
+ * its parent do not share. There, rows that were only copied from one file to another cancel out.
+ */
 #include "base/map.h"
 #include "engine/difference.h"
+#include "engine/feed.h"
 #include "engine/maintain.h"
-#include "engine/rewrite.h"
 
 enum { GONE, CAME };
 
@@ -18,7 +19,7 @@ typedef struct {
 
 typedef struct {
     const lch_field *schema;
-    lch_value values[3];
+    lch_value values[3]; /* of the last columns, of which a change file has the first itself */
 } stamp;
 
 static lochan_status add_stamp(void *state, const lch_vector *batch, lch_vector **out,
@@ -32,31 +33,35 @@ static lochan_status add_stamp(void *state, const lch_vector *batch, lch_vector 
             i < batch->child_count
                 ? lch_vector_retain(batch->children[i])
                 : lch_vector_constant(label->schema->children[i].type,
-                                      &label->values[i - batch->child_count], batch->length);
+                                      &label->values[i + LCH_COUNT(label->values) - width],
+                                      batch->length);
         status = LCH_GOT(stamped->children[i]);
     }
     return lch_vector_yield(status, stamped, out);
 }
 
 static lochan_status stamp_rows(const changes *source, lch_arena *arena, const lch_version *version,
-                                lch_source *sides[2], lochan_error *err) {
-    static const char *const kinds[2][2] = {{"delete", "insert"},
-                                            {"update_preimage", "update_postimage"}};
+                                lch_value type, lch_source **rows, lochan_error *err) {
+    stamp *label;
+    LCH_NEW(arena, label, 1);
+    *label = (stamp){source->base.schema, {type, LCH_INTEGER(version->id)}};
+    int64_t micros;
+    if (!__builtin_mul_overflow(version->timestamp_ms, 1000, &micros))
+        label->values[2] = LCH_INTEGER(micros);
+    return lch_source_map(arena, *rows, label->schema, add_stamp, label, rows, err);
+}
+
+static lochan_status stamp_sides(const changes *source, lch_arena *arena,
+                                 const lch_version *version, lch_source *sides[2],
+                                 lochan_error *err) {
+    static const lch_change_type types[2][2] = {{LCH_DELETED_ROW, LCH_INSERTED_ROW},
+                                                {LCH_ROW_BEFORE, LCH_ROW_AFTER}};
     lch_options notes = {0};
     LCH_TRY(source->table->format->summary(arena, source->table, version, &notes, err));
     bool is_update = strcmp(lch_options_get(&notes, LCH_STATEMENT_NOTE, ""), LCH_UPDATE_NOTE) == 0;
-    int64_t micros;
-    lch_value time = {0};
-    if (!__builtin_mul_overflow(version->timestamp_ms, 1000, &micros))
-        time = LCH_INTEGER(micros);
-    for (size_t side = 0; side < 2; side++) {
-        stamp *label;
-        LCH_NEW(arena, label, 1);
-        lch_value kind = LCH_BYTES(lch_span_of(kinds[is_update][side]));
-        *label = (stamp){source->base.schema, {kind, LCH_INTEGER(version->id), time}};
-        LCH_TRY(
-            lch_source_map(arena, sides[side], label->schema, add_stamp, label, &sides[side], err));
-    }
+    for (size_t side = 0; side < 2; side++)
+        LCH_TRY(stamp_rows(source, arena, version, lch_change_type_value(types[is_update][side]),
+                           &sides[side], err));
     return LOCHAN_OK;
 }
 
@@ -73,6 +78,40 @@ static const lch_field *retyped_field(const lch_field *now, const lch_field *the
             return found;
     }
     return NULL;
+}
+
+static lochan_status need_same_types(const changes *source, const lch_version *version,
+                                     lochan_error *err) {
+    const lch_field *retyped =
+        version->schema ? retyped_field(source->columns, version->schema) : NULL;
+    if (retyped)
+        return lch_fail(err, LOCHAN_INVALID,
+                        "the column %s changed its type after version %lld; ask for the "
+                        "changes before and after that separately",
+                        retyped->name, (long long)version->id);
+    return LOCHAN_OK;
+}
+
+/* Gives NULL if the version has no change files. */
+static lochan_status open_stored(const changes *source, lch_arena *arena,
+                                 const lch_version *version, lch_source **out, lochan_error *err) {
+    const lch_table *table = source->table;
+    *out = NULL;
+    if (!table->format->plan_feed)
+        return LOCHAN_OK;
+    lch_field *schema;
+    lch_plan *plan;
+    LCH_TRY(lch_feed_schema(arena, source->columns, &schema, err));
+    /* With no version, the plan starts empty. */
+    LCH_TRY(lch_table_plan(source->ctx, arena, table, &(lch_plan_request){.schema = schema}, &plan,
+                           err));
+    plan->version = version;
+    LCH_TRY(table->format->plan_feed(source->ctx, arena, plan, err));
+    if (!plan->count)
+        return LOCHAN_OK;
+    LCH_TRY(need_same_types(source, version, err));
+    LCH_TRY(lch_scan_open(source->ctx, arena, plan, &(lch_scan_request){0}, out, err));
+    return stamp_rows(source, arena, version, (lch_value){0}, out, err);
 }
 
 static lochan_status plan_version(const changes *source, lch_arena *arena,
@@ -108,8 +147,9 @@ static double weigh(const lch_scan_request *request, const lch_field *columns) {
     return bytes;
 }
 
-static lochan_status open_version(const changes *source, lch_arena *arena,
-                                  const lch_version *version, lch_source **out, lochan_error *err) {
+static lochan_status open_difference(const changes *source, lch_arena *arena,
+                                     const lch_version *version, lch_source **out,
+                                     lochan_error *err) {
     enum { MOST_BUCKETS = 4096 }; /* more would leave a handful of a batch's rows in each */
     const lch_version *states[2] = {
         version->has_parent ? lch_table_version(source->table, version->parent_id) : NULL, version};
@@ -123,20 +163,15 @@ static lochan_status open_version(const changes *source, lch_arena *arena,
         LCH_TRY(unshared_slices(arena, plans[side], plans[1 - side], &requests[side], err));
         LCH_TRY(lch_scan_open(source->ctx, arena, plans[side], &requests[side], &sides[side], err));
         bytes += weigh(&requests[side], source->columns);
-        const lch_field *then = requests[side].slice_count ? states[side]->schema : NULL;
-        const lch_field *retyped = then ? retyped_field(source->columns, then) : NULL;
-        if (retyped)
-            return lch_fail(err, LOCHAN_INVALID,
-                            "the column %s changed its type after version %lld; ask for the "
-                            "changes before and after that separately",
-                            retyped->name, (long long)states[side]->id);
+        if (requests[side].slice_count)
+            LCH_TRY(need_same_types(source, states[side], err));
     }
     if (requests[GONE].slice_count && requests[CAME].slice_count) {
         int64_t budget = source->ctx->memory_limit / 4 / source->ctx->threads + 1;
         size_t buckets = (size_t)LCH_MIN(LCH_MAX(bytes, 0) / (double)budget + 1, MOST_BUCKETS);
         LCH_TRY(lch_cancel_common_rows(source->ctx, arena, sides, buckets, budget, err));
     }
-    LCH_TRY(stamp_rows(source, arena, version, sides, err));
+    LCH_TRY(stamp_sides(source, arena, version, sides, err));
     return lch_source_chain(arena, sides, 2, out, err);
 }
 
@@ -153,7 +188,9 @@ static lochan_status next_change(lch_stream *base, lch_vector **out, lochan_erro
     version_part *part = (version_part *)base;
     if (!part->rows) {
         lch_source *rows;
-        LCH_TRY(open_version(part->source, &part->arena, part->version, &rows, err));
+        LCH_TRY(open_stored(part->source, &part->arena, part->version, &rows, err));
+        if (!rows)
+            LCH_TRY(open_difference(part->source, &part->arena, part->version, &rows, err));
         LCH_TRY(lch_source_read(part->source->ctx, &part->arena, rows, &part->rows, err));
     }
     LCH_TRY(part->rows->next(part->rows, out, err));
@@ -214,7 +251,7 @@ static lochan_status choose_versions(changes *source, lch_arena *arena, const lc
 
 static lochan_status describe_changes(changes *source, lch_arena *arena, lochan_error *err) {
     static const lch_field added[] = {
-        {.name = "_change_type", .type = {LCH_STRING}},
+        {.name = LCH_CHANGE_TYPE, .type = {LCH_STRING}},
         {.name = "_commit_version", .type = {LCH_INT64}},
         {.name = "_commit_timestamp", .type = {LCH_TIMESTAMP, .zoned = true}},
     };

@@ -24,7 +24,8 @@ static lochan_status conform_source(lch_transaction *txn, lch_source *source, lc
     for (size_t i = 0; i < table->child_count; i++)
         if (present[i])
             LCH_PUSH(&txn->arena, given->children, given->child_count, table->children[i]);
-    return lch_conform(&txn->arena, source, given, &(lch_matching){0}, out, err);
+    return lch_conform(&txn->arena, source, given, &(lch_matching){.keeps_generated = true}, out,
+                       err);
 }
 
 static lochan_status match_keys(lch_arena *arena, const lch_field *schema,

@@ -54,11 +54,8 @@ static lochan_status list_files(sweep *work, lochan_error *err) {
     return LOCHAN_OK;
 }
 
-static lochan_status note_reachable(sweep *work, const lch_table *table, lch_map *set,
-                                    lochan_error *err) {
-    const char **paths = NULL;
-    size_t count = 0;
-    LCH_TRY(table->format->reachable_files(work->ctx, work->arena, table, &paths, &count, err));
+static lochan_status note_paths(sweep *work, const char **paths, size_t count, lch_map *set,
+                                lochan_error *err) {
     for (size_t i = 0; i < count; i++) {
         const char *path = lch_path_normal(work->arena, paths[i]);
         LCH_NEED(path && lch_map_put(set, work->arena, lch_span_of(path), &yes));
@@ -71,6 +68,14 @@ static lochan_status note_reachable(sweep *work, const lch_table *table, lch_map
     return LOCHAN_OK;
 }
 
+static lochan_status note_reachable(sweep *work, const lch_table *table, lch_map *set,
+                                    lochan_error *err) {
+    const char **paths = NULL;
+    size_t count = 0;
+    LCH_TRY(table->format->reachable_files(work->ctx, work->arena, table, &paths, &count, err));
+    return note_paths(work, paths, count, set, err);
+}
+
 /* Folders such as _delta_log and .hoodie, but not the partition _day=1. */
 static bool is_hidden(lch_span name) {
     return name.data[0] == '.' || (name.data[0] == '_' && !memchr(name.data, '=', name.size));
@@ -78,13 +83,16 @@ static bool is_hidden(lch_span name) {
 
 /* A hidden folder that is not the table's marks its parent as another format's table. */
 static lochan_status note_hidden_folders(sweep *work, lochan_error *err) {
+    const lch_format *format = work->table->format;
     for (size_t i = 0; i < work->file_count; i++) {
         const char *path = work->files[i].path;
         const char *start = path + strlen(work->root);
         for (const char *end; (end = strchr(start + 1, '/')); start = end) {
             lch_span name = {start + 1, (size_t)(end - start) - 1};
             lch_span parent = {path, (size_t)(start - path)}, folder = {path, (size_t)(end - path)};
-            if (is_hidden(name) && !lch_map_get(&work->own_folders, folder))
+            bool is_own = lch_map_get(&work->own_folders, folder) ||
+                          (format->is_own_name && format->is_own_name(name, true));
+            if (is_hidden(name) && !is_own)
                 LCH_NEED(lch_map_put(&work->foreign_folders, work->arena, parent, &yes));
         }
     }
@@ -147,10 +155,21 @@ static lochan_status is_shared(sweep *work, bool *out, lochan_error *err) {
     return LOCHAN_OK;
 }
 
+static bool has_own_names(const sweep *work, const char *path) {
+    const lch_format *format = work->table->format;
+    const char *start = path + strlen(work->root) + 1;
+    for (const char *end; (end = strchr(start, '/')); start = end + 1)
+        if (!format->is_own_name((lch_span){start, (size_t)(end - start)}, true))
+            return false;
+    return format->is_own_name(lch_span_of(start), false);
+}
+
 /* Whether a writer of the table could have left the file, judging by its name and folder. */
 static bool looks_like_ours(const sweep *work, const char *path) {
     if (is_hidden(lch_span_of(lch_path_name(path))))
         return false;
+    if (work->table->format->is_own_name)
+        return has_own_names(work, path);
     lch_span folder = folder_of(path);
     if (folder.size > strlen(work->root) && lch_map_get(&work->own_folders, folder))
         return true;
@@ -158,10 +177,20 @@ static bool looks_like_ours(const sweep *work, const char *path) {
            lch_ends_with(path, ".orc");
 }
 
+static void set_log_aside(sweep *work) {
+    size_t prefix = folder_of(work->metadata).size + 1, kept = 0;
+    for (size_t i = 0; i < work->file_count; i++)
+        if (strncmp(work->files[i].path, work->metadata, prefix) != 0)
+            work->files[kept++] = work->files[i];
+    work->file_count = kept;
+}
+
 static lochan_status choose_files(sweep *work, int64_t orphan_cutoff_ms, lch_vacuum_result *out,
                                   lochan_error *err) {
     bool shared;
     LCH_NEED(work->metadata = lch_path_normal(work->arena, work->table->metadata_location));
+    if (work->table->format->retained_files)
+        set_log_aside(work);
     LCH_TRY(is_shared(work, &shared, err));
     if (shared)
         lch_notice(work->ctx,
@@ -296,16 +325,40 @@ static lochan_status expire(vacuum *work, lochan_error *err) {
     return note_reachable(files, files->table, &files->needed, err);
 }
 
+/* For a format whose log stays: what is needed goes by when files left the table. */
+static lochan_status consult_log(vacuum *work, lochan_error *err) {
+    sweep *files = work->files;
+    /* In this order, every listed file that has been committed is known to the table. */
+    LCH_TRY(list_files(files, err));
+    if (!files->table->can.read_only)
+        LCH_TRY(reload(files, err));
+    const lch_table *table = files->table;
+    if (table->can.read_only)
+        return lch_fail(err, LOCHAN_UNSUPPORTED, "%s is read-only: %s", table->label,
+                        table->can.read_only);
+    LCH_TRY(choose_retention(table, work->request, &work->retention_ms, err));
+    LCH_TRY(note_reachable(files, table, &files->committed, err));
+    const char **paths = NULL;
+    size_t count = 0;
+    LCH_TRY(table->format->retained_files(files->ctx, files->arena, table,
+                                          work->now_ms - work->retention_ms, &paths, &count, err));
+    return note_paths(files, paths, count, &files->needed, err);
+}
+
+static lochan_status consult_versions(vacuum *work, lochan_error *err) {
+    if (!work->files->table->can.read_only)
+        LCH_TRY(reload(work->files, err));
+    return work->request->dry_run ? rehearse(work, err) : expire(work, err);
+}
+
 lochan_status lch_vacuum(lch_context *ctx, lch_arena *arena, const lch_table *table,
                          const lch_vacuum_request *request, lch_vacuum_result *out,
                          lochan_error *err) {
     *out = (lch_vacuum_result){0};
     sweep files = {.ctx = ctx, .arena = arena, .table = table};
     vacuum work = {.files = &files, .request = request, .result = out};
-    if (!table->can.read_only)
-        LCH_TRY(reload(&files, err));
     work.now_ms = lch_wall_clock_ms();
-    LCH_TRY(request->dry_run ? rehearse(&work, err) : expire(&work, err));
+    LCH_TRY(table->format->retained_files ? consult_log(&work, err) : consult_versions(&work, err));
     out->table = (lch_table *)files.table;
     int64_t youngest = LCH_MAX(work.retention_ms, YOUNGEST_ORPHAN_MS);
     LCH_TRY(choose_files(&files, work.now_ms - youngest, out, err));

@@ -1,5 +1,7 @@
 #include "engine/write.h"
 
+#include "engine/rules.h"
+
 lochan_status lch_change_begin(lch_transaction *txn, lch_operation operation,
                                const lch_write_options *options, lch_change *out,
                                lochan_error *err) {
@@ -18,6 +20,9 @@ lochan_status lch_change_finish(lch_transaction *txn, const lch_change *change,
     LCH_TRY(lch_transaction_apply(txn, change, err));
     if (!result)
         return LOCHAN_OK;
+    result->rows_inserted += change->rows.inserted;
+    result->rows_updated += change->rows.updated;
+    result->rows_deleted += change->rows.deleted;
     result->files_added += (int64_t)change->added_count;
     result->files_removed += (int64_t)change->removed_count;
     for (size_t i = 0; i < change->added_count; i++)
@@ -25,12 +30,20 @@ lochan_status lch_change_finish(lch_transaction *txn, const lch_change *change,
     return LOCHAN_OK;
 }
 
+lochan_status lch_write_new_rows(lch_transaction *txn, lch_source *rows, lch_change *change,
+                                 lochan_error *err) {
+    size_t earlier = change->added_count;
+    LCH_TRY(lch_enforce_constraints(&txn->arena, txn->table, &rows, err));
+    LCH_TRY(lch_write_files(txn, rows, change, err));
+    for (size_t i = earlier; i < change->added_count; i++)
+        change->rows.inserted += change->added[i]->rows;
+    return LOCHAN_OK;
+}
+
 lochan_status lch_append(lch_transaction *txn, lch_source *rows, const lch_write_options *options,
                          lch_write_result *result, lochan_error *err) {
     lch_change change;
     LCH_TRY(lch_change_begin(txn, LCH_APPEND, options, &change, err));
-    LCH_TRY(lch_write_files(txn, rows, &change, err));
-    for (size_t i = 0; result && i < change.added_count; i++)
-        result->rows_inserted += change.added[i]->rows;
+    LCH_TRY(lch_write_new_rows(txn, rows, &change, err));
     return lch_change_finish(txn, &change, result, err);
 }

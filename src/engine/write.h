@@ -9,11 +9,13 @@ typedef struct {
     /* By position: the table's columns that the input fills, or NULL for all. */
     const char *const *columns;
     size_t column_count;
+    bool keeps_generated; /* generated columns are like any other, as in rows that are copied */
 } lch_matching;
 
-/* Gives the input's rows in the exact shape of `schema`. Columns left out get their default or
- * NULL. An unknown column or a type that cannot fit fails here; a value that does not fit, or a
- * NULL in a required field, fails when it is read, naming the column and the value. */
+/* Gives the input's rows in the exact shape of `schema`. Columns left out get their generated
+ * value, their default or NULL, and by position the input may leave out all generated ones. An
+ * unknown column or a type that cannot fit fails here; a value that does not fit, or a NULL in a
+ * required field, fails when it is read, naming the column and the value. */
 lochan_status lch_conform(lch_arena *arena, lch_source *input, const lch_field *schema,
                           const lch_matching *matching, lch_source **out, lochan_error *err);
 
@@ -38,9 +40,14 @@ lochan_status lch_change_begin(lch_transaction *txn, lch_operation operation,
                                const lch_write_options *options, lch_change *out,
                                lochan_error *err);
 
-/* Applies the change, and adds its files to `result`, which may be NULL. */
+/* Applies the change, and adds its rows and files to `result`, which may be NULL. */
 lochan_status lch_change_finish(lch_transaction *txn, const lch_change *change,
                                 lch_write_result *result, lochan_error *err);
+
+/* lch_write_files for rows that are new to the table: they must meet its constraints, and count as
+ * inserted. */
+lochan_status lch_write_new_rows(lch_transaction *txn, lch_source *rows, lch_change *change,
+                                 lochan_error *err);
 
 /* Appends conformed rows. */
 lochan_status lch_append(lch_transaction *txn, lch_source *rows, const lch_write_options *options,

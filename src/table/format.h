@@ -126,4 +126,8 @@ typedef struct lch_format {
     lochan_status (*retained_files)(lch_context *ctx, lch_arena *arena, const lch_table *table,
                                     int64_t since_ms, const char ***paths, size_t *count,
                                     lochan_error *err);
+
+    /* Whether the format's writers give this name to a folder, or to a file of rows or overlays,
+     * below the table's. VACUUM takes no other file for an orphan. If NULL, it guesses. */
+    bool (*is_own_name)(lch_span name, bool is_folder);
 } lch_format;

@@ -88,7 +88,7 @@ void lch_partition_field_format(lch_buffer *out, const lch_field *schema,
 void lch_spec_format(lch_buffer *out, const lch_field *schema, const lch_spec *spec) {
     const char *separator = "";
     for (size_t i = 0; i < spec->count; i++) {
-        if (spec->fields[i].transform.kind == LCH_VOID)
+        if (spec->fields[i].transform.kind == LCH_VOID || spec->fields[i].derived)
             continue;
         lch_buffer_string(out, separator);
         lch_partition_field_format(out, schema, &spec->fields[i]);
