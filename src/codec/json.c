@@ -1,5 +1,7 @@
 #include "codec/json.h"
 
+#include "codec/json_cursor.h"
+
 #include <inttypes.h>
 #include <limits.h>
 
@@ -230,6 +232,10 @@ void lch_json_quote(lch_buffer *out, lch_span text) {
         uint8_t byte = (uint8_t)text.data[i];
         if (byte == '"' || byte == '\\')
             lch_buffer_byte(out, '\\');
+        if (byte == 0xc0 && i + 1 < text.size && text.data[i + 1] == LCH_JSON_NUL[1]) {
+            byte = 0;
+            i++;
+        }
         if (byte < 0x20)
             lch_buffer_printf(out, "\\u%04x", byte);
         else

@@ -1,4 +1,5 @@
-/* The actions of the log, as they are held in memory. Absent text is NULL. */
+/* The actions of the log, as they are held in memory. Absent text is NULL, and U+0000 within
+ * text is LCH_JSON_NUL. */
 #pragma once
 
 #include "base/buffer.h"
@@ -78,13 +79,18 @@ typedef struct {
     lch_delta_domain *domains;
     const char **sidecars; /* URIs */
     size_t file_count, transaction_count, domain_count, sidecar_count;
+    bool changes_data; /* some file has dataChange */
 } lch_delta_actions;
 
 /* Adds the actions of JSON lines to `out`. They point into `text`, which is overwritten. */
 lochan_status lch_delta_actions_parse(lch_arena *arena, char *text, size_t size,
                                       lch_delta_actions *out, lochan_error *err);
 
-/* Sets path_hash. */
+/* The same, but adds and removes are passed over, save for `changes_data`, and the rest copied. */
+lochan_status lch_delta_actions_skim(lch_arena *arena, lch_span text, lch_delta_actions *out,
+                                     lochan_error *err);
+
+/* Checks that nothing needed is absent, and sets path_hash. */
 lochan_status lch_delta_file_identify(lch_arena *arena, lch_delta_file *file, lochan_error *err);
 
 /* A file's identity is its path together with its deletion vector. */
