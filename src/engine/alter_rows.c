@@ -65,6 +65,48 @@ lochan_status lch_check_required(lch_transaction *txn, const lch_field *schema, 
     return status;
 }
 
+const lch_field *lch_retyped_field(const lch_field *now, const lch_field *then) {
+    for (size_t i = 0; i < now->child_count; i++) {
+        const lch_field *field = &now->children[i];
+        int index = lch_field_child(then, field->name);
+        if (index < 0 || lch_field_same_shape(field, &then->children[index]))
+            continue;
+        const lch_field *old = &then->children[index];
+        const lch_field *found = old->id == field->id ? lch_retyped_field(field, old) : field;
+        if (found)
+            return found;
+    }
+    return NULL;
+}
+
+static bool is_stricter(const lch_field *field, const lch_field *then) {
+    const lch_field *old = lch_field_by_id(then, field->id);
+    bool stricter = field->required && field->id != LCH_NO_ID && !(old && old->required);
+    for (size_t i = 0; !stricter && i < field->child_count; i++)
+        stricter = is_stricter(&field->children[i], then);
+    return stricter;
+}
+
+lochan_status lch_check_branch_start(lch_transaction *txn, const lch_version *version,
+                                     lochan_error *err) {
+    const lch_field *schema = txn->table->schema;
+    if (!version->schema || version == txn->table->current)
+        return LOCHAN_OK;
+    const lch_field *retyped = lch_retyped_field(schema, version->schema);
+    lch_arena arena = {0};
+    lochan_status status = LOCHAN_OK;
+    if (retyped)
+        status = lch_fail(err, LOCHAN_INVALID, "the column %s has since changed its type",
+                          retyped->name);
+    for (size_t i = 0; status == LOCHAN_OK && i < schema->child_count; i++)
+        if (is_stricter(&schema->children[i], version->schema))
+            status = check_version(txn, &arena, version, schema, i, err);
+    lch_arena_free(&arena);
+    return lch_error_at(err, status,
+                        "a branch has today's columns, so use a tag or RESTORE for version %lld",
+                        (long long)version->id);
+}
+
 /* A type that a column cannot be assigned from, such as text for a number, is first cast. */
 typedef struct {
     size_t column;

@@ -213,6 +213,8 @@ lochan_status lch_create_ref(lch_transaction *txn, const lch_ref_request *reques
     if (!at.version)
         return lch_fail(err, LOCHAN_INVALID, "%s has no version for a %s yet; write to it first",
                         txn->table->label, ref_kind(ref.is_tag));
+    if (!ref.is_tag)
+        LCH_TRY(lch_check_branch_start(txn, at.version, err));
     ref.version_id = at.version->id;
     return stage_ref(txn, ref, false, err);
 }

@@ -38,6 +38,14 @@ lochan_status lch_rewrite_type(lch_transaction *txn, const lch_retyping *retypin
 lochan_status lch_check_required(lch_transaction *txn, const lch_field *schema, size_t column,
                                  lochan_error *err);
 
+/* A field of `now` that was rewritten in another type since `then`, or NULL. Files of that time
+ * would give NULL for it. */
+const lch_field *lch_retyped_field(const lch_field *now, const lch_field *then);
+
+/* Fails if the version's rows do not fit the table's schema, which all branches share. */
+lochan_status lch_check_branch_start(lch_transaction *txn, const lch_version *version,
+                                     lochan_error *err);
+
 /* Adds a field's old name to the LCH_FORMER_NAMES of `properties`, which starts as the table's. */
 lochan_status lch_note_former_name(lch_transaction *txn, lch_options *properties,
                                    const lch_field *field, lochan_error *err);

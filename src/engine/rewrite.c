@@ -267,8 +267,13 @@ lochan_status lch_rewrite_write(lch_rewrite *rewrite, bool by_overlay, lch_new_r
 lochan_status lch_rewrite_finish(lch_rewrite *rewrite, lch_write_result *result,
                                  lochan_error *err) {
     lch_change *change = &rewrite->change;
-    if (!change->added_count && !change->removed_count && !change->overlay_count)
-        return LOCHAN_OK;
+    if (!change->added_count && !change->removed_count && !change->overlay_count) {
+        lch_change reading = {.operation = LCH_ALTER,
+                              .branch = change->branch,
+                              .has_read = true,
+                              .read_condition = change->read_condition};
+        return change->has_read ? lch_transaction_apply(rewrite->txn, &reading, err) : LOCHAN_OK;
+    }
     change->rows.deleted = lch_marks_total(rewrite->marks) - change->rows.updated;
     change->rows.copied = lch_rows_added(change) - change->rows.inserted - change->rows.updated;
     return lch_change_finish(rewrite->txn, change, result, err);

@@ -50,8 +50,8 @@ typedef lochan_status lch_new_rows(void *state, lch_arena *arena, size_t group, 
 lochan_status lch_rewrite_write(lch_rewrite *rewrite, bool by_overlay, lch_new_rows *new_rows,
                                 void *state, lochan_error *err);
 
-/* Stages the change, unless it changes nothing. Of change.rows, `inserted` and `updated` must be
- * set; the marks tell the rest. */
+/* Stages the change. If it changes nothing, only what it read is staged, which later changes may
+ * rest on. Set change.rows.inserted and .updated first; the marks tell the rest. */
 lochan_status lch_rewrite_finish(lch_rewrite *rewrite, lch_write_result *result, lochan_error *err);
 
 /* The rows of the slices that a change adds. */

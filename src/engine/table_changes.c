@@ -3,6 +3,7 @@
  */
 #include "base/map.h"
 #include "engine/difference.h"
+#include "engine/evolve.h"
 #include "engine/feed.h"
 #include "engine/maintain.h"
 
@@ -65,25 +66,10 @@ static lochan_status stamp_sides(const changes *source, lch_arena *arena,
     return LOCHAN_OK;
 }
 
-/* A column that was rewritten in another type: its old files would read as NULL. */
-static const lch_field *retyped_field(const lch_field *now, const lch_field *then) {
-    for (size_t i = 0; i < now->child_count; i++) {
-        const lch_field *field = &now->children[i];
-        int index = lch_field_child(then, field->name);
-        if (index < 0 || lch_field_same_shape(field, &then->children[index]))
-            continue;
-        const lch_field *old = &then->children[index];
-        const lch_field *found = old->id == field->id ? retyped_field(field, old) : field;
-        if (found)
-            return found;
-    }
-    return NULL;
-}
-
 static lochan_status need_same_types(const changes *source, const lch_version *version,
                                      lochan_error *err) {
     const lch_field *retyped =
-        version->schema ? retyped_field(source->columns, version->schema) : NULL;
+        version->schema ? lch_retyped_field(source->columns, version->schema) : NULL;
     if (retyped)
         return lch_fail(err, LOCHAN_INVALID,
                         "the column %s changed its type after version %lld; ask for the "

@@ -42,9 +42,10 @@ typedef struct {
     bool has_parent;
     int64_t sequence;
     int64_t timestamp_ms;
-    const char *operation;   /* in the format's own words */
-    bool keeps_rows;         /* a compaction: files changed and rows did not */
-    const lch_field *schema; /* at that time */
+    const char *operation;           /* in the format's own words */
+    bool keeps_rows;                 /* a compaction: files changed and rows did not */
+    bool only_appends, only_deletes; /* if the format knows */
+    const lch_field *schema;         /* at that time */
     const void *native;
 } lch_version;
 
