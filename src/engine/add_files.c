@@ -1,5 +1,6 @@
 /* Takes Parquet files into a table as they are, once it is sure that they fit. */
 #include "base/map.h"
+#include "base/percent.h"
 #include "base/tasks.h"
 #include "engine/evolve.h"
 #include "engine/maintain.h"
@@ -94,21 +95,6 @@ static lochan_status check_members(candidate *work, const lch_field *found, cons
     return LOCHAN_OK;
 }
 
-static lochan_status unescape(lch_arena *arena, lch_span escaped, lch_span *out,
-                              lochan_error *err) {
-    char *text;
-    LCH_NEW(arena, text, escaped.size + 1);
-    size_t size = 0;
-    for (const char *at = escaped.data, *end = at + escaped.size; at < end; at++) {
-        bool coded =
-            *at == '%' && end - at > 2 && lch_hex_digit(at[1]) >= 0 && lch_hex_digit(at[2]) >= 0;
-        text[size++] = coded ? (char)(lch_hex_digit(at[1]) * 16 + lch_hex_digit(at[2])) : *at;
-        at += coded ? 2 : 0;
-    }
-    *out = (lch_span){text, size};
-    return LOCHAN_OK;
-}
-
 /* A column that the file lacks may have its value in a folder's name, as Hive writes it. */
 static lochan_status value_from_path(candidate *work, const lch_field *column, lch_value *out,
                                      lochan_error *err) {
@@ -122,8 +108,10 @@ static lochan_status value_from_path(candidate *work, const lch_field *column, l
         return lch_fail(err, LOCHAN_INVALID,
                         "the partition column %s is in neither the file nor its path",
                         column->name);
-    lch_span text;
-    LCH_TRY(unescape(&work->arena, (lch_span){start, (size_t)(end - start)}, &text, err));
+    lch_span escaped = {start, (size_t)(end - start)};
+    char *decoded;
+    LCH_NEW(&work->arena, decoded, escaped.size + 1);
+    lch_span text = {decoded, lch_percent_decode(decoded, escaped)};
     if (strcmp(text.data, "__HIVE_DEFAULT_PARTITION__") != 0)
         return lch_value_parse(&work->arena, column->type, text, out, err);
     if (column->required)

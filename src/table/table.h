@@ -14,7 +14,8 @@ typedef struct {
     lch_transform transform;
     lch_type type; /* of the transform's result */
     /* Not stored: its value follows from that of a generated column in the same spec, and it is
-     * listed, after all stored fields, so that a filter on that column's source prunes. */
+     * listed, after all stored fields, so that a filter on that column's source prunes. A slice
+     * may have NULL for it, so never group or compare slices by it. */
     bool derived;
 } lch_partition_field;
 
@@ -104,7 +105,8 @@ typedef struct lch_table {
     const lch_constraint *constraints;
     size_t constraint_count;
 
-    /* For files without ids: a tree of names and ids, with a sibling for each other name. */
+    /* For files without ids: a tree of names and ids, with a sibling for each other name. A
+     * node whose `ordinal` is not 0 is found by that id in files. */
     const lch_field *name_mapping;
     bool match_by_name; /* ignore the ids in files: go by the mapping, or else the schema's names */
 
