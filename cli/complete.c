@@ -39,7 +39,7 @@ static void offer_tables(lochan_catalog *catalog, const char *prefix, string_lis
     char **names;
     if (lochan_namespace_list(catalog, parent, &names, NULL) == LOCHAN_OK)
         offer_names(out, prefix, "", names, ".");
-    if (lochan_namespace_tables(catalog, parent ? parent : "default", &names, NULL) == LOCHAN_OK)
+    if (lochan_namespace_tables(catalog, parent, &names, NULL) == LOCHAN_OK)
         offer_names(out, prefix, before, names, "");
     free(parent);
     free(before);

@@ -18,7 +18,7 @@ typedef struct lochan_table lochan_table;
 /* Creates an empty table. `schema` is a struct of the columns, and is only borrowed. A field's
  * comment is its metadata "doc". Fields are numbered afresh. `out` may be NULL. Options:
  *
- *   format        "iceberg" by default
+ *   format        "iceberg", the default, or "delta"
  *   partition-by  such as "store_id, day(ts) AS order_day"
  *   order-by      such as "ts DESC NULLS LAST"
  *   location      the table's folder; by default the catalog chooses */
@@ -34,7 +34,8 @@ LOCHAN_API lochan_status lochan_table_open(lochan_catalog *catalog, const char *
                                            const char *const *options, lochan_table **out,
                                            lochan_error *error);
 
-/* Gives a name to the table whose current metadata file is at `location`. `out` may be NULL. */
+/* Gives a name to the table at `location`: Iceberg's current metadata file, or a table's folder.
+ * `out` may be NULL. */
 LOCHAN_API lochan_status lochan_table_register(lochan_catalog *catalog, const char *name,
                                                const char *location, lochan_table **out,
                                                lochan_error *error);
@@ -63,9 +64,10 @@ LOCHAN_API lochan_status lochan_table_schema(lochan_table *table, struct ArrowSc
  *
  *   namespace, name    in its catalog
  *   format, location, metadata-location
- *   version            the current snapshot's id
+ *   version            the current snapshot's id, or Delta's version number
  *   partition-by       as lochan_table_create takes it
- *   metadata           schemas, specs, snapshots, refs and properties: Iceberg's metadata JSON */
+ *   metadata           schemas, specs, snapshots, refs and properties: Iceberg's metadata JSON,
+ *                      or for another format as much of it as applies */
 LOCHAN_API lochan_status lochan_table_describe(lochan_table *table, const char *fact, char **out,
                                                lochan_error *error);
 

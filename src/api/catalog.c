@@ -124,8 +124,11 @@ lochan_status lochan_namespace_list(lochan_catalog *catalog, const char *parent,
 lochan_status lochan_namespace_tables(lochan_catalog *catalog, const char *name, char ***out,
                                       lochan_error *error) {
     lch_call call;
-    if (begin_with_names(&call, catalog, error))
+    if (begin_with_names(&call, catalog, error)) {
+        const char *current = call.sql.current_namespace;
+        name = name ? name : current ? current : LCH_DEFAULT_NAMESPACE;
         call.status = give_names(&call, name, true, out, call.err);
+    }
     return lch_call_end(&call);
 }
 

@@ -180,6 +180,11 @@ static lochan_status find_entry(lch_call *call, const char *location, lch_catalo
     lch_table *table;
     LCH_TRY(lch_session_open(call->ctx, call->arena, &call->catalog->session,
                              &(lch_address){.path = location}, NULL, &table, err));
+    if (table->format != &lch_iceberg_format) {
+        *out = (lch_catalog_entry){table->format->name,
+                                   .folder = lch_path_normal(call->arena, table->location)};
+        return LCH_GOT(out->folder);
+    }
     const char *given = lch_path_normal(call->arena, location);
     const char *found = lch_path_normal(call->arena, table->metadata_location);
     LCH_NEED(given && found);
@@ -302,6 +307,8 @@ lochan_status lch_table_fact(lch_arena *arena, const lch_table *table, const cha
     } else if (strcmp(fact, "metadata") == 0) {
         if (table->format == &lch_iceberg_format)
             LCH_TRY(lch_iceberg_metadata_json(arena, table, &text, err));
+        else if (table->format->load) /* plain files have no metadata */
+            LCH_TRY(lch_metadata_json(arena, table, &text, err));
     } else {
         return lch_fail(err, LOCHAN_INVALID,
                         "unknown fact %s; the facts are: namespace name format location "

@@ -47,76 +47,19 @@ lochan_status lch_inspect(lch_context *ctx, lch_arena *arena, const lch_table *t
     *out = NULL;
     if (table->format->inspect)
         LCH_TRY(table->format->inspect(ctx, arena, table, version, lower, out, err));
+    else
+        LCH_TRY(lch_inspect_model(ctx, arena, table, version, lower, out, err));
     if (!*out)
         return lch_fail(err, LOCHAN_NO_SUCH_TABLE,
-                        "%s has no metadata table %s: a table has files, partitions and history",
+                        "%s has no metadata table %s: every table has files, partitions, history and snapshots",
                         table->label, name);
     return LOCHAN_OK;
-}
-
-enum { VERSION, TIMESTAMP, OPERATION, PARENT, IS_CURRENT, SUMMARY, HISTORY_WIDTH };
-
-static lochan_status history_schema(lch_arena *arena, lch_field **out, lochan_error *err) {
-    lch_field pair[] = {{"key", LCH_TYPE(LCH_STRING), .required = true},
-                        {"value", LCH_TYPE(LCH_STRING)}};
-    lch_field entries = {"entries", LCH_TYPE(LCH_STRUCT), true, .children = pair, .child_count = 2};
-    lch_field columns[HISTORY_WIDTH] = {
-        [VERSION] = {"version", LCH_TYPE(LCH_INT64)},
-        [TIMESTAMP] = {"timestamp", {.kind = LCH_TIMESTAMP, .zoned = true}},
-        [OPERATION] = {"operation", LCH_TYPE(LCH_STRING)},
-        [PARENT] = {"parent", LCH_TYPE(LCH_INT64)},
-        [IS_CURRENT] = {"is_current", LCH_TYPE(LCH_BOOL)},
-        [SUMMARY] = {"summary", LCH_TYPE(LCH_MAP), .children = &entries, .child_count = 1},
-    };
-    lch_field schema = {"", LCH_TYPE(LCH_STRUCT), .children = columns,
-                        .child_count = HISTORY_WIDTH};
-    LCH_NEW(arena, *out, 1);
-    return lch_field_copy(arena, &schema, *out, err);
-}
-
-static lochan_status add_version(lch_arena *arena, const lch_table *table,
-                                 const lch_version *version, lch_builder *rows, lochan_error *err) {
-    lch_options summary = {0};
-    LCH_TRY(table->format->summary(arena, table, version, &summary, err));
-    lch_value micros = {0};
-    micros.present = !__builtin_mul_overflow(version->timestamp_ms, 1000, &micros.integer);
-
-    lch_builder *columns = rows->children, *entries = columns[SUMMARY].children;
-    lch_builder_value(&columns[VERSION], LCH_INTEGER(version->id));
-    lch_builder_value(&columns[TIMESTAMP], micros);
-    lch_builder_string(&columns[OPERATION], version->operation);
-    lch_builder_value(&columns[PARENT],
-                      version->has_parent ? LCH_INTEGER(version->parent_id) : (lch_value){0});
-    lch_builder_value(&columns[IS_CURRENT], LCH_INTEGER(version == table->current));
-    for (size_t i = 0; i < summary.count; i++) {
-        lch_builder_string(&entries->children[0], summary.items[i].key);
-        lch_builder_string(&entries->children[1], summary.items[i].value);
-        lch_builder_end_row(entries);
-    }
-    lch_builder_end_row(&columns[SUMMARY]);
-    lch_builder_end_row(rows);
-    return LOCHAN_OK;
-}
-
-lochan_status lch_describe_history(lch_arena *arena, const lch_table *table, lch_source **out,
-                                   lochan_error *err) {
-    lch_field *schema;
-    LCH_TRY(history_schema(arena, &schema, err));
-    lch_builder builder;
-    lochan_status status;
-    LCH_CHECK(lch_builder_init(&builder, schema, err));
-    for (size_t i = table->version_count; i-- > 0;)
-        LCH_CHECK(add_version(arena, table, &table->versions[i], &builder, err));
-    status = lch_built_source(arena, &builder, schema, out, err);
-done:
-    lch_builder_free(&builder);
-    return status;
 }
 
 static void format_partition(lch_buffer *out, const lch_slice *slice) {
     for (size_t i = 0; i < slice->spec->count; i++) {
         const lch_partition_field *field = &slice->spec->fields[i];
-        if (field->transform.kind == LCH_VOID)
+        if (!lch_partition_is_listed(field))
             continue;
         lch_buffer_printf(out, "%s%s=", out->size ? "/" : "", field->name);
         lch_transform_describe(out, field->transform, field->type, &slice->partition[i]);

@@ -3,13 +3,28 @@
 
 #include "table/format.h"
 
+/* Whether users see the field as part of the partitioning. */
+static inline bool lch_partition_is_listed(const lch_partition_field *field) {
+    return field->transform.kind != LCH_VOID && !field->derived;
+}
+
 /* A metadata table such as "files" or "history", of `version`, which is NULL if there are no rows.
  * A name that the format lacks is LOCHAN_NO_SUCH_TABLE. */
 lochan_status lch_inspect(lch_context *ctx, lch_arena *arena, const lch_table *table,
                           const lch_version *version, const char *name, lch_source **out,
                           lochan_error *err);
 
-/* col_name, data_type, comment: the columns, then the partitioning. `extended` adds the rest. */
+/* "files", "partitions", "history" and "snapshots" from the neutral model alone, in those of
+ * Iceberg's columns that it can fill. `*out` is NULL for another name. */
+lochan_status lch_inspect_model(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                                const lch_version *version, const char *name, lch_source **out,
+                                lochan_error *err);
+
+/* The neutral model in the shape of Iceberg's metadata JSON. */
+lochan_status lch_metadata_json(lch_arena *arena, const lch_table *table, const char **out,
+                                lochan_error *err);
+
+/* col_name, data_type, comment: the columns, partitioning and constraints. `extended` adds the rest. */
 lochan_status lch_describe(lch_arena *arena, const lch_table *table, bool extended,
                            lch_source **out, lochan_error *err);
 lochan_status lch_describe_columns(lch_arena *arena, const lch_field *schema, lch_source **out,

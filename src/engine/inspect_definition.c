@@ -24,6 +24,8 @@ static void format_column_type(lch_buffer *out, const lch_field *column) {
     lch_field_format_type(out, column);
     if (column->required)
         lch_buffer_string(out, " NOT NULL");
+    if (column->generated)
+        lch_buffer_printf(out, " GENERATED ALWAYS AS (%s)", column->generated);
 }
 
 static lochan_status add_columns(description *out, const lch_field *schema, lochan_error *err) {
@@ -38,7 +40,7 @@ static lochan_status add_columns(description *out, const lch_field *schema, loch
 
 static bool is_partitioned(const lch_table *table) {
     for (size_t i = 0; i < table->spec->count; i++)
-        if (table->spec->fields[i].transform.kind != LCH_VOID)
+        if (lch_partition_is_listed(&table->spec->fields[i]))
             return true;
     return false;
 }
@@ -47,11 +49,21 @@ static lochan_status add_partitioning(description *out, const lch_table *table, 
     LCH_TRY(add_line(out, "# Partitioning", "", NULL, err));
     for (size_t i = 0; i < table->spec->count; i++) {
         const lch_partition_field *field = &table->spec->fields[i];
-        if (field->transform.kind == LCH_VOID)
+        if (!lch_partition_is_listed(field))
             continue;
         lch_buffer term = {0};
         lch_partition_field_format(&term, table->schema, field);
         LCH_TRY(add_buffer(out, field->name, &term, NULL, err));
+    }
+    return LOCHAN_OK;
+}
+
+static lochan_status add_constraints(description *out, const lch_table *table, lochan_error *err) {
+    LCH_TRY(add_line(out, "# Constraints", "", NULL, err));
+    for (size_t i = 0; i < table->constraint_count; i++) {
+        const lch_constraint *constraint = &table->constraints[i];
+        LCH_TRY(add_line(out, constraint->name,
+                         lch_arena_printf(out->arena, "CHECK (%s)", constraint->condition), NULL, err));
     }
     return LOCHAN_OK;
 }
@@ -72,7 +84,8 @@ static lochan_status add_details(description *out, const lch_table *table, locha
     LCH_TRY(add_line(out, "# Details", "", NULL, err));
     LCH_TRY(add_line(out, "Name", table->label, NULL, err));
     LCH_TRY(add_line(out, "Provider", table->format->name, NULL, err));
-    LCH_TRY(add_line(out, "Format Version", version, NULL, err));
+    if (table->format_version)
+        LCH_TRY(add_line(out, "Format Version", version, NULL, err));
     if (table->location)
         LCH_TRY(add_line(out, "Location", table->location, NULL, err));
     if (table->metadata_location)
@@ -100,6 +113,8 @@ lochan_status lch_describe(lch_arena *arena, const lch_table *table, bool extend
     LCH_TRY(add_columns(&lines, table->schema, err));
     if (is_partitioned(table))
         LCH_TRY(add_partitioning(&lines, table, err));
+    if (table->constraint_count)
+        LCH_TRY(add_constraints(&lines, table, err));
     if (extended)
         LCH_TRY(add_details(&lines, table, err));
     return lch_text_rows_source(arena, &lines.rows, description_columns, 3, out, err);
@@ -140,10 +155,49 @@ static void format_columns(lch_buffer *out, const lch_field *schema) {
     lch_buffer_byte(out, ')');
 }
 
+/* Whether the field is called what CREATE TABLE would call it: ts, ts_day or id_bucket. */
+static bool has_usual_name(const lch_field *schema, const lch_partition_field *field) {
+    static const char *const endings[LCH_UNKNOWN_TRANSFORM + 1] = {
+        [LCH_YEAR] = "_year", [LCH_MONTH] = "_month", [LCH_DAY] = "_day", [LCH_HOUR] = "_hour",
+        [LCH_BUCKET] = "_bucket", [LCH_TRUNCATE] = "_trunc"};
+    lch_field_path path;
+    if (!lch_field_locate(schema, field->source_id, &path))
+        return true;
+    const char *rest = field->name, *ending = endings[field->transform.kind];
+    for (size_t i = 0; i < path.depth; i++) {
+        schema = &schema->children[path.steps[i]];
+        if ((i && *rest++ != '.') || !lch_starts_with(rest, schema->name))
+            return false;
+        rest += strlen(schema->name);
+    }
+    return strcmp(rest, ending ? ending : "") == 0;
+}
+
+static void format_partitioning(lch_buffer *out, const lch_table *table) {
+    const char *separator = "\nPARTITIONED BY (";
+    for (size_t i = 0; i < table->spec->count; i++) {
+        const lch_partition_field *field = &table->spec->fields[i];
+        if (!lch_partition_is_listed(field))
+            continue;
+        lch_buffer_string(out, separator);
+        lch_partition_field_format(out, table->schema, field);
+        if (!has_usual_name(table->schema, field)) {
+            lch_buffer_string(out, " AS ");
+            lch_format_name(out, field->name);
+        }
+        separator = ", ";
+    }
+    lch_buffer_byte(out, ')');
+}
+
 static void format_properties(lch_buffer *out, const lch_table *table) {
-    lch_buffer_printf(out, "\nTBLPROPERTIES (\n  'format-version' = '%d'", table->format_version);
+    if (!table->format_version && !table->properties.count)
+        return;
+    lch_buffer_string(out, "\nTBLPROPERTIES (");
+    if (table->format_version)
+        lch_buffer_printf(out, "\n  'format-version' = '%d'", table->format_version);
     for (size_t i = 0; i < table->properties.count; i++) {
-        lch_buffer_string(out, ",\n  ");
+        lch_buffer_string(out, i || table->format_version ? ",\n  " : "\n  ");
         format_string(out, table->properties.items[i].key);
         lch_buffer_string(out, " = ");
         format_string(out, table->properties.items[i].value);
@@ -159,11 +213,8 @@ lochan_status lch_show_create(lch_arena *arena, const lch_table *table, lch_sour
     format_table_name(&text, &table->address);
     format_columns(&text, table->schema);
     lch_buffer_printf(&text, "\nUSING %s", table->format->name);
-    if (is_partitioned(table)) {
-        lch_buffer_string(&text, "\nPARTITIONED BY (");
-        lch_spec_format(&text, table->schema, table->spec);
-        lch_buffer_byte(&text, ')');
-    }
+    if (is_partitioned(table))
+        format_partitioning(&text, table);
     format_properties(&text, table);
     const char *statement = lch_buffer_finish(&text, arena);
     LCH_NEED(statement);

@@ -2,6 +2,7 @@
 
 #include "catalog/catalog.h"
 #include "engine/define.h"
+#include "engine/inspect.h"
 #include "engine/row_change.h"
 #include "storage/standard_input.h"
 
@@ -55,18 +56,28 @@ static lochan_status take_rows(loader *load, const lch_table *table, lch_source 
     return LOCHAN_OK;
 }
 
-static bool same_partitioning(const lch_spec *current, const lch_spec *wanted) {
+static bool same_term(const lch_partition_field *a, const lch_partition_field *b) {
+    return a->source_id == b->source_id && a->transform.kind == b->transform.kind &&
+           a->transform.width == b->transform.width;
+}
+
+/* A format may have stored the transform that was wanted as a generated column. */
+static bool stands_for(const lch_table *table, const lch_partition_field *stored,
+                       const lch_partition_field *wanted) {
+    const lch_field *column = lch_field_by_id(table->schema, stored->source_id);
+    for (size_t i = 0; column && column->generated && i < table->spec->count; i++)
+        if (table->spec->fields[i].derived && same_term(&table->spec->fields[i], wanted))
+            return true;
+    return same_term(stored, wanted);
+}
+
+static bool same_partitioning(const lch_table *table, const lch_spec *wanted) {
     size_t matched = 0;
-    for (size_t i = 0; i < current->count; i++) {
-        const lch_partition_field *field = &current->fields[i];
-        if (field->transform.kind == LCH_VOID)
+    for (size_t i = 0; i < table->spec->count; i++) {
+        const lch_partition_field *field = &table->spec->fields[i];
+        if (!lch_partition_is_listed(field))
             continue;
-        if (matched == wanted->count)
-            return false;
-        const lch_partition_field *other = &wanted->fields[matched++];
-        if (other->source_id != field->source_id ||
-            other->transform.kind != field->transform.kind ||
-            other->transform.width != field->transform.width)
+        if (matched == wanted->count || !stands_for(table, field, &wanted->fields[matched++]))
             return false;
     }
     return matched == wanted->count;
@@ -77,7 +88,7 @@ static lochan_status check_partitioning(const loader *load, const lch_table *tab
     const lch_load_request *request = load->request;
     lch_spec wanted;
     LCH_TRY(request->parse_spec(load->arena, table->schema, request->partition_by, &wanted, err));
-    if (same_partitioning(table->spec, &wanted))
+    if (same_partitioning(table, &wanted))
         return LOCHAN_OK;
     lch_buffer text = {0};
     lch_spec_format(&text, table->schema, table->spec);
@@ -85,8 +96,9 @@ static lochan_status check_partitioning(const loader *load, const lch_table *tab
     LCH_NEED(current);
     return lch_fail(err, LOCHAN_INVALID,
                     "%s is partitioned by (%s), not by (%s); leave the partitioning out, or change "
-                    "it with ALTER TABLE ... ADD PARTITION FIELD",
-                    table->label, current, request->partition_by);
+                    "it with %s",
+                    table->label, current, request->partition_by,
+ table->can.evolve_spec ? "ALTER TABLE ... ADD PARTITION FIELD" : "CREATE OR REPLACE TABLE ... AS SELECT");
 }
 
 static bool has_properties(const lch_table *table, const lch_options *wanted) {

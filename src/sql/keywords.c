@@ -5,19 +5,20 @@
 const char *const *lch_sql_keywords(void) {
     // clang-format off
     static const char *const keywords[] = {
-        "ADD", "AFTER", "ALL", "ALTER", "ANALYZE", "AND", "ARRAY", "AS", "ASC", "BETWEEN", "BIGINT",
-        "BINARY", "BOOLEAN", "BRANCH", "BY", "CALL", "CASCADE", "CASE", "CAST", "COLUMN", "COLUMNS",
-        "COMMENT", "CREATE", "DATE", "DAYS", "DECIMAL", "DEFAULT", "DELETE", "DESC", "DESCRIBE",
-        "DISTINCT", "DOUBLE", "DROP", "DRY", "DYNAMIC", "ELSE", "END", "EXISTS", "EXPLAIN",
-        "EXTENDED", "FALSE", "FIELD", "FIRST", "FLOAT", "FORCE", "FROM", "GROUP", "HAVING",
-        "HISTORY", "HOURS", "IF", "IN", "INSERT", "INT", "INTO", "IS", "LAST", "LIKE", "LIMIT",
-        "LOCATION", "MAP", "MATCHED", "MERGE", "NAMESPACE", "NAMESPACES", "NOT", "NULL", "NULLS",
-        "OF", "OFFSET", "ON", "OPTIMIZE", "OR", "ORDER", "ORDERED", "OVERWRITE", "PARTITION",
-        "PARTITIONED", "PARTITIONS", "PURGE", "RENAME", "REPLACE", "RESTORE", "RETAIN", "RUN",
-        "SELECT", "SET", "SHOW", "SMALLINT", "SOURCE", "STRING", "STRUCT", "TABLE", "TABLES", "TAG",
-        "TBLPROPERTIES", "THEN", "TIME", "TIMESTAMP", "TIMESTAMP_NTZ", "TINYINT", "TO", "TRUE",
-        "TRUNCATE", "TYPE", "UNORDERED", "UNSET", "UPDATE", "USE", "USING", "UUID", "VACUUM",
-        "VALUES", "VERSION", "WHEN", "WHERE", "WITH", "WRITE", NULL};
+        "ADD", "AFTER", "ALL", "ALTER", "ALWAYS", "ANALYZE", "AND", "ARRAY", "AS", "ASC", "BETWEEN",
+        "BIGINT", "BINARY", "BOOLEAN", "BRANCH", "BY", "CALL", "CASCADE", "CASE", "CAST", "CHECK",
+        "COLUMN", "COLUMNS", "COMMENT", "CONSTRAINT", "CREATE", "DATE", "DAYS", "DECIMAL",
+        "DEFAULT", "DELETE", "DESC", "DESCRIBE", "DISTINCT", "DOUBLE", "DROP", "DRY", "DYNAMIC",
+        "ELSE", "END", "EXISTS", "EXPLAIN", "EXTENDED", "FALSE", "FIELD", "FIRST", "FLOAT", "FORCE",
+        "FROM", "GENERATED", "GROUP", "HAVING", "HISTORY", "HOURS", "IF", "IN", "INSERT", "INT",
+        "INTO", "IS", "LAST", "LIKE", "LIMIT", "LOCATION", "MAP", "MATCHED", "MERGE", "NAMESPACE",
+        "NAMESPACES", "NOT", "NULL", "NULLS", "OF", "OFFSET", "ON", "OPTIMIZE", "OR", "ORDER",
+        "ORDERED", "OVERWRITE", "PARTITION", "PARTITIONED", "PARTITIONS", "PURGE", "RENAME",
+        "REPLACE", "RESTORE", "RETAIN", "RUN", "SELECT", "SET", "SHOW", "SMALLINT", "SOURCE",
+        "STRING", "STRUCT", "TABLE", "TABLES", "TAG", "TBLPROPERTIES", "THEN", "TIME", "TIMESTAMP",
+        "TIMESTAMP_NTZ", "TINYINT", "TO", "TRUE", "TRUNCATE", "TYPE", "UNORDERED", "UNSET",
+        "UPDATE", "USE", "USING", "UUID", "VACUUM", "VALUES", "VERSION", "WHEN", "WHERE", "WITH",
+        "WRITE", NULL};
     // clang-format on
     return keywords;
 }

@@ -1,14 +1,11 @@
 /* ALTER TABLE. */
 #include "sql/syntax.h"
 
-#define NO_CONSTRAINTS "constraints are for Delta tables, which are not supported"
 #define NO_HIVE_PARTITIONS                                                                         \
     "ADD PARTITION and DROP PARTITION are for Hive tables, which are not supported. Use ADD "      \
     "PARTITION FIELD to change the partitioning, or DELETE to remove rows"
 
 static const lch_refusal refused_clauses[] = {
-    {"ADD CONSTRAINT", NO_CONSTRAINTS},
-    {"DROP CONSTRAINT", NO_CONSTRAINTS},
     {"ADD PARTITION", NO_HIVE_PARTITIONS},
     {"DROP PARTITION", NO_HIVE_PARTITIONS},
     {"ADD IF NOT EXISTS PARTITION", NO_HIVE_PARTITIONS},
@@ -44,15 +41,7 @@ static lochan_status parse_new_column(lch_parser *parser, lch_column_edit *edit,
     LCH_TRY(lch_parse_name_path(parser, "a column name", &edit->column, err));
     LCH_TRY(lch_parse_type(parser, field, err));
     field->name = edit->column.names[edit->column.count - 1];
-    for (;;) {
-        if (lch_accept(parser, "NOT NULL"))
-            field->required = true;
-        else if (lch_accept(parser, "COMMENT"))
-            LCH_TRY(lch_expect_string(parser, "text in single quotes", &field->comment, err));
-        else
-            break;
-    }
-    LCH_TRY(lch_refuse_column_extras(parser, err));
+    LCH_TRY(lch_parse_column_options(parser, field, err));
     return parse_position(parser, edit, err);
 }
 
@@ -237,6 +226,21 @@ static lochan_status parse_drop_ref(lch_parser *parser, lch_alteration *out, loc
     return add_clause(parser, out, &clause, err);
 }
 
+static lochan_status parse_add_constraint(lch_parser *parser, lch_alteration *out, lochan_error *err) {
+    lch_alter_clause clause = {LCH_CLAUSE_CONSTRAINT};
+    LCH_TRY(lch_expect_name(parser, "the constraint's name", &clause.constraint.name, err));
+    if (!lch_accept(parser, "CHECK"))
+        return lch_expected(parser, "CHECK, the only kind of constraint", err);
+    LCH_TRY(lch_parse_rule(parser, &clause.constraint.condition, err));
+    return add_clause(parser, out, &clause, err);
+}
+
+static lochan_status parse_drop_constraint(lch_parser *parser, lch_alteration *out, lochan_error *err) {
+    lch_alter_clause clause = {LCH_CLAUSE_CONSTRAINT, .if_exists = lch_accept(parser, "IF EXISTS")};
+    LCH_TRY(lch_expect_name(parser, "the constraint's name", &clause.constraint.name, err));
+    return add_clause(parser, out, &clause, err);
+}
+
 static const struct {
     const char *words;
     lochan_status (*parse)(lch_parser *parser, lch_alteration *out, lochan_error *err);
@@ -248,6 +252,8 @@ static const struct {
     {"RENAME COLUMN", parse_rename_column},
     {"ALTER COLUMN", parse_alter_columns},
     {"CHANGE COLUMN", parse_alter_columns},
+    {"ADD CONSTRAINT", parse_add_constraint},
+    {"DROP CONSTRAINT", parse_drop_constraint},
     {"SET TBLPROPERTIES", parse_set_properties},
     {"UNSET TBLPROPERTIES", parse_unset_properties},
     {"WRITE ORDERED BY", parse_ordered},

@@ -12,8 +12,8 @@ static const lch_refusal refused_objects[] = {
 };
 
 static const lch_refusal refused_constraints[] = {
-    {"CONSTRAINT", "constraints are for Delta tables, which are not supported"},
-    {"CHECK (", "CHECK constraints are for Delta tables, which are not supported"},
+    {"CONSTRAINT", LCH_CHECK_COMES_LATER},
+    {"CHECK (", LCH_CHECK_COMES_LATER},
     {"PRIMARY KEY", "a PRIMARY KEY is not supported: keep keys unique with MERGE INTO"},
     {"FOREIGN KEY", "a FOREIGN KEY is not supported"},
 };
@@ -67,8 +67,9 @@ static lochan_status parse_column(lch_parser *parser, lch_field *columns, lochan
     if (status == LOCHAN_INVALID)
         LCH_TRY(lch_refuse(&before, refused_constraints, LCH_COUNT(refused_constraints), err));
     LCH_TRY(status);
+    LCH_TRY(lch_parse_column_options(parser, &column, err));
     LCH_PUSH(parser->arena, columns->children, columns->child_count, column);
-    return lch_refuse_column_extras(parser, err);
+    return LOCHAN_OK;
 }
 
 /* Hive's way: PARTITIONED BY (year INT) also declares the column. */

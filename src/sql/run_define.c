@@ -48,8 +48,10 @@ static lochan_status make_definition(lch_run *run, const lch_statement *statemen
     int32_t last_id = 0;
     LCH_NEW(run->arena, schema, 1);
     LCH_TRY(lch_field_copy(run->arena, from_query ? rows->schema : &create->columns, schema, err));
-    for (size_t i = 0; from_query && i < schema->child_count; i++)
+    for (size_t i = 0; from_query && i < schema->child_count; i++) {
         schema->children[i].required = false;
+        schema->children[i].generated = NULL;
+    }
     lch_field_assign_ids(schema, &last_id);
     *out = (lch_table_definition){
         .schema = schema, .location = create->location, .properties = statement->properties};

@@ -102,13 +102,21 @@ static lochan_status read_columns(insertion *insert, lochan_error *err) {
         LCH_TRY(take_column(insert, listed.names[i], insert->statement->name.at, &column, err));
         LCH_TRY(add_given(insert, column, err));
     }
-    for (size_t i = 0; !listed.count && i < insert->schema->child_count; i++)
-        if (!insert->taken[i] && !insert->schema->children[i].generated)
+    return LOCHAN_OK;
+}
+
+/* With no list, the rows fill the other columns: all of them, or all but the generated ones. */
+static lochan_status add_unlisted(insertion *insert, size_t width, lochan_error *err) {
+    bool all = width + insert->fixed_count == insert->schema->child_count;
+    for (size_t i = 0; i < insert->schema->child_count; i++)
+        if (!insert->taken[i] && (all || !insert->schema->children[i].generated))
             LCH_TRY(add_given(insert, &insert->schema->children[i], err));
     return LOCHAN_OK;
 }
 
-static lochan_status need_width(const insertion *insert, size_t width, lochan_error *err) {
+static lochan_status need_width(insertion *insert, size_t width, lochan_error *err) {
+    if (!insert->statement->insert.columns.count)
+        LCH_TRY(add_unlisted(insert, width, err));
     const lch_field *given = &insert->given;
     if (width == given->child_count)
         return LOCHAN_OK;

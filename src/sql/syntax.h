@@ -129,7 +129,8 @@ typedef struct {
         LCH_CLAUSE_UNSET,
         LCH_CLAUSE_ORDER,
         LCH_CLAUSE_CREATE_REF,
-        LCH_CLAUSE_DROP_REF
+        LCH_CLAUSE_DROP_REF,
+        LCH_CLAUSE_CONSTRAINT
     } kind;
     lch_column_edit column;
     lch_partition_edit partition;
@@ -138,6 +139,7 @@ typedef struct {
     size_t order_count;
     lch_ref_request ref;
     lch_sql_moment ref_at;
+    lch_constraint constraint; /* with no condition, it is dropped */
     bool if_exists;
 } lch_alter_clause;
 
@@ -237,7 +239,13 @@ lochan_status lch_parse_term(lch_parser *parser, lch_named_term *out, lochan_err
 lochan_status lch_parse_property_key(lch_parser *parser, const char **out, lochan_error *err);
 lochan_status lch_parse_properties(lch_parser *parser, bool with_values, lch_options *out,
                                    lochan_error *err);
+/* An expression in parentheses, as it was written. */
+lochan_status lch_parse_rule(lch_parser *parser, const char **out, lochan_error *err);
+/* Any of NOT NULL, COMMENT and GENERATED ALWAYS AS, after a column's type. */
+lochan_status lch_parse_column_options(lch_parser *parser, lch_field *column, lochan_error *err);
 lochan_status lch_parse_duration(lch_parser *parser, int64_t *milliseconds, lochan_error *err);
+
+#define LCH_CHECK_COMES_LATER "a CHECK constraint is added afterwards: use ALTER TABLE ... ADD CONSTRAINT name CHECK (...)"
 
 /* Valid Spark SQL that Lochan does not run. */
 typedef struct {
