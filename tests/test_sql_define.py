@@ -61,6 +61,12 @@ def test_describe_and_show(lochan):
     assert lochan.value(f"DROP TABLE t PURGE; {statement}; SHOW CREATE TABLE t") == statement
 
 
+def test_show_create_names_the_partition_fields_that_were_given_names(lochan):
+    partitioning = "PARTITIONED BY (day(ts) AS `the day`, id, bucket(4, s.k))"
+    create = f"CREATE TABLE t (id INT, ts TIMESTAMP, s STRUCT<k: INT>) {partitioning}"
+    assert partitioning in lochan.value(f"{create}; SHOW CREATE TABLE t")
+
+
 def test_create_as_select_and_replace_are_one_commit_each(lochan):
     check(
         lochan,
@@ -185,9 +191,10 @@ def test_alter_properties_order_and_refs(lochan):
         ("CREATE TABLE t (a INT) PARTITIONED BY (year INT)", "hive"),
         ("CREATE TABLE t (a INT, b INT GENERATED ALWAYS AS (a))", "generated columns"),
         ("CREATE TABLE t AS SELECT CAST(col1 AS INT) n FROM VALUES ('1'), ('one')", "one"),
-        ("ALTER TABLE t ADD CONSTRAINT c CHECK (a > 0)", "constraints"),
+        ("ALTER TABLE t ADD CONSTRAINT c UNIQUE (a)", "CHECK"),
+        ("CREATE TABLE t (a INT GENERATED ALWAYS AS IDENTITY) USING delta", "identity"),
         ("ALTER TABLE t ADD PARTITION (a = 1)", "ADD PARTITION FIELD"),
-        ("CREATE TABLE t (constraint INT, CONSTRAINT c CHECK (true))", "constraints"),
+        ("CREATE TABLE t (constraint INT, CONSTRAINT c CHECK (true))", "ADD CONSTRAINT"),
         ("MSCK REPAIR TABLE t", "MSCK"),
         ("SELECT * FROM hudi_query('t', 'read_optimized')", "hudi_query"),
     ],
