@@ -61,7 +61,7 @@ LOCHAN_API lochan_status lochan_namespace_properties(lochan_catalog *catalog, co
 LOCHAN_API lochan_status lochan_namespace_alter(lochan_catalog *catalog, const char *name,
                                                 const char *const *set, const char *const *unset,
                                                 lochan_error *error);
-/* The names of its tables, without the namespace. */
+/* The names of its tables, without the namespace. NULL is the one that SQL's USE chose. */
 LOCHAN_API lochan_status lochan_namespace_tables(lochan_catalog *catalog, const char *name,
                                                  char ***out, lochan_error *error);
 
