@@ -4,6 +4,7 @@
 #include "table/format.h"
 
 lochan_status lch_delta_stored_type(lch_type *type, lochan_error *err);
+bool lch_delta_widens(lch_type from, lch_type to);
 lochan_status lch_delta_create(lch_context *ctx, const lch_address *address,
                                const lch_table_definition *definition, lch_table **out,
                                lochan_error *err);
@@ -12,6 +13,9 @@ lochan_status lch_delta_write_policy(const lch_table *table, lch_write_policy *o
 lochan_status lch_delta_place_file(lch_arena *arena, const lch_table *table, const lch_spec *spec,
                                    const lch_value *partition, const char *name, const char **out,
                                    lochan_error *err);
+lochan_status lch_delta_place_feed_file(lch_arena *arena, const lch_table *table,
+                                        const lch_spec *spec, const lch_value *partition,
+                                        const char *name, const char **out, lochan_error *err);
 lochan_status lch_delta_write_positions(lch_context *ctx, lch_arena *arena, const lch_table *table,
                                         const lch_slice *slice, const int64_t *positions,
                                         size_t count, lch_written *written, const lch_overlay **out,
