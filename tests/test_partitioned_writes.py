@@ -47,7 +47,7 @@ def test_more_partitions_than_file_descriptors(lochan, tmp_path):
     options = {"preexec_fn": limit_descriptors}
     lochan.run("load", "t", tmp_path / "in.parquet", "--partition-by", "p", **options)
     query = "SELECT count(DISTINCT p), sum(id) FROM t"
-    result = lochan.run("sql", "--format", "csv", query, **options).stdout.split()
+    result = lochan.run("sql", "--format", "csv", query, **options).stdout.splitlines()
     assert result[1] == f"500,{pc.sum(rows['id'])}"
 
 

@@ -40,6 +40,13 @@ static bool same_current(const lch_table *a, const lch_table *b) {
     return a->current && b->current ? a->current->id == b->current->id : a->current == b->current;
 }
 
+static bool same_refs(const lch_table *a, const lch_table *b) {
+    for (size_t i = 0; i < b->ref_count; i++)
+        if (!same_ref(a, b, b->refs[i].name))
+            return false;
+    return true;
+}
+
 static bool expires_what_is_needed(const lch_change *change, const lch_table *before,
                                    const lch_table *now) {
     for (size_t i = 0; i < change->expired_count; i++) {
@@ -71,6 +78,9 @@ static lochan_status check_metadata(const lch_change *change, const lch_table *b
     if (change->branch && lch_table_ref(before, change->branch) &&
         !lch_table_ref(now, change->branch))
         return conflict(now, "dropped the branch", err);
+    /* All branches share the columns, so a rule that was checked against rows must hold on each. */
+    if (change->schema && change->has_read && !same_refs(before, now))
+        return conflict(now, "changed the rows of a branch", err);
     if (change->operation == LCH_RESTORE && !same_current(before, now))
         return conflict(now, "changed its rows", err);
     if (change->operation == LCH_EXPIRE && expires_what_is_needed(change, before, now))
