@@ -2,6 +2,7 @@
 
 #include "column/select.h"
 #include "expr/cast.h"
+#include "table/change.h"
 #include "table/file_scan.h"
 
 /* Files mostly list fields in the table's order, so look at the same place first. */
@@ -12,6 +13,19 @@ static const lch_field *child_named(const lch_field *parent, const char *name, s
     int index = lch_field_child(parent, name);
     bool found = index >= 0 && (ignore_case || strcmp(parent->children[index].name, name) == 0);
     return found ? &parent->children[index] : NULL;
+}
+
+/* A mapping's `ordinal`, if it has one, is the id that files know the field by. */
+static const lch_field *child_mapped(const lch_field *mapping, const lch_field *stored,
+                                     size_t likely, bool by_name_alone) {
+    const lch_field *named = child_named(mapping, stored->name, likely, by_name_alone);
+    if (!by_name_alone || stored->id == LCH_NO_ID ||
+        (named && (!named->ordinal || named->ordinal == stored->id)))
+        return named;
+    for (size_t i = mapping->child_count; i-- > 0;)
+        if (mapping->children[i].ordinal == stored->id)
+            return &mapping->children[i];
+    return NULL;
 }
 
 /* Whether `mapping` keeps a map's key and value under an entries struct, as schemas do. */
@@ -28,7 +42,7 @@ static void number_by_name(lch_field *parent, const lch_field *mapping, bool by_
         else if (mapping && parent->type.kind == LCH_LIST)
             mapped = mapping->child_count ? mapping->children : NULL;
         else if (mapping)
-            mapped = child_named(mapping, child->name, i, by_name_alone);
+            mapped = child_mapped(mapping, child, i, by_name_alone);
         if (parent->type.kind != LCH_MAP && (by_name_alone || child->id == LCH_NO_ID))
             child->id = mapped ? mapped->id : LCH_NO_ID;
         number_by_name(child, mapped, by_name_alone);
@@ -56,6 +70,12 @@ lochan_status lch_file_schema_resolve(lch_arena *arena, const lch_table *table,
     LCH_TRY(lch_field_copy(arena, file_schema, out, err));
     if (mapping)
         number_by_name(out, mapping, table->match_by_name);
+    size_t width = schema->child_count;
+    if (width && schema->children[width - 1].id == LCH_CHANGE_TYPE_ID) {
+        int index = lch_field_child(out, LCH_CHANGE_TYPE);
+        if (index >= 0)
+            out->children[index].id = LCH_CHANGE_TYPE_ID;
+    }
     return LOCHAN_OK;
 }
 

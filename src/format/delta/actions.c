@@ -1,6 +1,7 @@
 #include "format/delta/actions.h"
 
 #include "base/hash.h"
+#include "base/number.h"
 #include "base/percent.h"
 #include "codec/json.h"
 #include "codec/json_cursor.h"

@@ -23,9 +23,24 @@ typedef struct {
     /* The same tree with physical names. If the table is mapped, ids are delta.columnMapping.id,
      * and LCH_NO_ID for elements, keys and values. */
     lch_field physical;
-    /* One identity field per partition column, in order, named by its physical name. */
+    lch_field stored; /* the table's stored_schema */
+    /* An identity field per partition column, in order, and then the derived fields. It is the
+     * table's spec of the same id, but with physical names. */
     lch_spec spec;
+    const struct lch_delta_derivation *derivations; /* one per derived field */
+    lch_constraint *constraints;                    /* invariants, then CHECK constraints */
+    size_t constraint_count;
+    const char *read_only; /* why a column keeps Lochan from writing, or NULL */
+    int32_t number;        /* the table's schema_id */
 } lch_delta_layout;
+
+/* Which partition column a field is, or -1. */
+static inline int lch_delta_partition_index(const lch_delta_layout *layout, int32_t field_id) {
+    for (size_t i = 0; i < layout->metadata->partition_count; i++)
+        if (layout->spec.fields[i].source_id == field_id)
+            return (int)i;
+    return -1;
+}
 
 /* The `native` of an lch_version, whose id is the version's number. */
 typedef struct {
@@ -53,6 +68,12 @@ typedef struct {
     void *staging;         /* for the writer to set on a new table, from that table's arena */
 
     struct lch_delta_memory *memory; /* owns the actions, and is shared with later versions */
+    size_t afresh_weight;            /* of the memory, when the log was last read whole */
+
+    /* How a reload knows the version's commit file again: by size and time, or if this process
+     * made it, by size and hash. Later versions than `dated_version` are of that kind. */
+    int64_t last_commit_bytes, last_commit_ms, dated_version;
+    uint64_t last_commit_hash;
 } lch_delta_state;
 
 static inline const lch_delta_state *lch_delta_state_of(const lch_table *table) {
