@@ -15,11 +15,16 @@ static const lch_field *child_named(const lch_field *parent, const char *name, s
     return found ? &parent->children[index] : NULL;
 }
 
-/* A mapping's `ordinal`, if it has one, is the id that files know the field by. */
+typedef enum {
+    BY_ID, /* and by name where the file has none */
+    BY_NAME,
+    BY_STORED_ID /* the mapping's `ordinal`, and by name where it or the file has none */
+} matching;
+
 static const lch_field *child_mapped(const lch_field *mapping, const lch_field *stored,
-                                     size_t likely, bool by_name_alone) {
-    const lch_field *named = child_named(mapping, stored->name, likely, by_name_alone);
-    if (!by_name_alone || stored->id == LCH_NO_ID ||
+                                     size_t likely, matching how) {
+    const lch_field *named = child_named(mapping, stored->name, likely, how != BY_ID);
+    if (how != BY_STORED_ID || stored->id == LCH_NO_ID ||
         (named && (!named->ordinal || named->ordinal == stored->id)))
         return named;
     for (size_t i = mapping->child_count; i-- > 0;)
@@ -33,7 +38,7 @@ static bool has_entries(const lch_field *mapping) {
     return mapping->child_count == 1 && mapping->children[0].id == LCH_NO_ID;
 }
 
-static void number_by_name(lch_field *parent, const lch_field *mapping, bool by_name_alone) {
+static void number_by_name(lch_field *parent, const lch_field *mapping, matching how) {
     for (size_t i = 0; i < parent->child_count; i++) {
         lch_field *child = &parent->children[i];
         const lch_field *mapped = NULL;
@@ -42,10 +47,10 @@ static void number_by_name(lch_field *parent, const lch_field *mapping, bool by_
         else if (mapping && parent->type.kind == LCH_LIST)
             mapped = mapping->child_count ? mapping->children : NULL;
         else if (mapping)
-            mapped = child_mapped(mapping, child, i, by_name_alone);
-        if (parent->type.kind != LCH_MAP && (by_name_alone || child->id == LCH_NO_ID))
+            mapped = child_mapped(mapping, child, i, how);
+        if (parent->type.kind != LCH_MAP && (how != BY_ID || child->id == LCH_NO_ID))
             child->id = mapped ? mapped->id : LCH_NO_ID;
-        number_by_name(child, mapped, by_name_alone);
+        number_by_name(child, mapped, how);
     }
 }
 
@@ -68,8 +73,9 @@ lochan_status lch_file_schema_resolve(lch_arena *arena, const lch_table *table,
                         "the file has no field ids, and the table has no name mapping to find its "
                         "columns by: set the property schema.name-mapping.default");
     LCH_TRY(lch_field_copy(arena, file_schema, out, err));
+    matching how = !table->match_by_name ? BY_ID : table->name_mapping ? BY_STORED_ID : BY_NAME;
     if (mapping)
-        number_by_name(out, mapping, table->match_by_name);
+        number_by_name(out, mapping, how);
     size_t width = schema->child_count;
     if (width && schema->children[width - 1].id == LCH_CHANGE_TYPE_ID) {
         int index = lch_field_child(out, LCH_CHANGE_TYPE);
