@@ -1,0 +1,114 @@
+#include "format/delta/features.h"
+
+#include "format/delta/protocol.h"
+
+typedef struct {
+    unsigned flag;
+    const char *name;
+    int32_t reader_version, writer_version;
+    const char *title; /* of one that readers need */
+} feature;
+
+static const feature features[] = {
+    {LCH_DELTA_APPEND_ONLY, "appendOnly", 1, 2},
+    {LCH_DELTA_INVARIANTS, "invariants", 1, 2},
+    {LCH_DELTA_CHECK_CONSTRAINTS, "checkConstraints", 1, 3},
+    {LCH_DELTA_CHANGE_FEED, "changeDataFeed", 1, 4},
+    {LCH_DELTA_GENERATED_COLUMNS, "generatedColumns", 1, 4},
+    {LCH_DELTA_COLUMN_MAPPING, "columnMapping", 2, 5, "column mapping"},
+    {LCH_DELTA_IDENTITY_COLUMNS, "identityColumns", 1, 6},
+    {LCH_DELTA_DELETION_VECTORS, "deletionVectors", 3, 7, "deletion vectors"},
+    {LCH_DELTA_TIMESTAMP_NTZ, "timestampNtz", 3, 7, "timestamps without a zone"},
+    {LCH_DELTA_TYPE_WIDENING, "typeWidening", 3, 7, "type widening"},
+    {LCH_DELTA_V2_CHECKPOINT, "v2Checkpoint", 3, 7, "v2 checkpoints"},
+    {LCH_DELTA_VACUUM_CHECK, "vacuumProtocolCheck", 3, 7, "the protocol check for VACUUM"},
+    {LCH_DELTA_COMMIT_TIMESTAMPS, "inCommitTimestamp", 1, 7},
+    {LCH_DELTA_DOMAIN_METADATA, "domainMetadata", 1, 7},
+    {LCH_DELTA_COLUMN_DEFAULTS, "allowColumnDefaults", 1, 7},
+};
+static const feature *const features_end = features + LCH_COUNT(features);
+
+unsigned lch_delta_feature_named(const char *name) {
+    for (const feature *next = features; next < features_end; next++)
+        if (lch_span_is(lch_span_of(name), next->name))
+            return next->flag;
+    return 0;
+}
+
+unsigned lch_delta_features_of(const lch_delta_protocol *protocol) {
+    unsigned flags =
+        lch_delta_supports(protocol, "typeWidening-preview") ? LCH_DELTA_TYPE_WIDENING : 0;
+    for (const feature *next = features; next < features_end; next++)
+        if (lch_delta_supports(protocol, next->name))
+            flags |= next->flag;
+    return flags;
+}
+
+static lochan_status list_once(lch_arena *arena, const char ***names, size_t *count,
+                               const char *name, lochan_error *err) {
+    for (size_t i = 0; i < *count; i++)
+        if (strcmp((*names)[i], name) == 0)
+            return LOCHAN_OK;
+    LCH_PUSH(arena, *names, *count, name);
+    return LOCHAN_OK;
+}
+
+/* What the older versions implied is listed too, since earlier commits may have used it. */
+static lochan_status list_features(lch_arena *arena, const lch_delta_protocol *present,
+                                   unsigned added, lch_delta_protocol *out, lochan_error *err) {
+    for (size_t i = 0; i < present->reader_feature_count; i++)
+        LCH_PUSH(arena, out->reader_features, out->reader_feature_count,
+                 present->reader_features[i]);
+    for (size_t i = 0; i < present->writer_feature_count; i++)
+        LCH_PUSH(arena, out->writer_features, out->writer_feature_count,
+                 present->writer_features[i]);
+    for (const feature *next = features; next < features_end; next++) {
+        if (!(added & next->flag) && !lch_delta_supports(present, next->name))
+            continue;
+        LCH_TRY(
+            list_once(arena, &out->writer_features, &out->writer_feature_count, next->name, err));
+        if (next->reader_version > 1 && out->reader_version == LCH_DELTA_LISTING_READER)
+            LCH_TRY(list_once(arena, &out->reader_features, &out->reader_feature_count, next->name,
+                              err));
+    }
+    return LOCHAN_OK;
+}
+
+lochan_status lch_delta_protocol_for(lch_arena *arena, const lch_delta_protocol *present,
+                                     lch_delta_needs needs, const lch_delta_protocol **out,
+                                     lochan_error *err) {
+    /* Writer version 1 would not oblige other writers to respect NOT NULL. */
+    static const lch_delta_protocol first = {.reader_version = 1, .writer_version = 2};
+    *out = present = present ? present : &first;
+    unsigned added = needs.features & ~lch_delta_features_of(present);
+    int32_t reader = LCH_MAX(present->reader_version, needs.reader_version);
+    int32_t writer = LCH_MAX(present->writer_version, needs.writer_version);
+    if (!added && reader == present->reader_version && writer == present->writer_version)
+        return LOCHAN_OK;
+    for (const feature *next = features; next < features_end; next++) {
+        reader = LCH_MAX(reader, added & next->flag ? next->reader_version : 1);
+        writer = LCH_MAX(writer, added & next->flag ? next->writer_version : 1);
+    }
+    if (reader == LCH_DELTA_LISTING_READER)
+        writer = LCH_DELTA_LISTING_WRITER;
+    if (writer == LCH_DELTA_LISTING_WRITER && (added & LCH_DELTA_COLUMN_MAPPING))
+        reader = LCH_DELTA_LISTING_READER;
+    lch_delta_protocol *raised;
+    LCH_NEW(arena, raised, 1);
+    *raised = (lch_delta_protocol){.reader_version = reader, .writer_version = writer};
+    *out = raised;
+    return writer == LCH_DELTA_LISTING_WRITER ? list_features(arena, present, added, raised, err)
+                                              : LOCHAN_OK;
+}
+
+void lch_delta_announce_features(lch_context *ctx, const char *label,
+                                 const lch_delta_protocol *before,
+                                 const lch_delta_protocol *after) {
+    unsigned added = lch_delta_features_of(after) & ~lch_delta_features_of(before);
+    for (const feature *next = features; next < features_end; next++)
+        if (next->title && (added & next->flag))
+            lch_notice(ctx,
+                       "%s now uses %s, so older readers without the Delta feature %s will no "
+                       "longer open it",
+                       label, next->title, next->name);
+}

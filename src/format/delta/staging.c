@@ -1,0 +1,336 @@
+#include "format/delta/staging.h"
+
+#include "base/system.h"
+#include "codec/json.h"
+#include "expr/expr.h"
+#include "format/delta/actions_write.h"
+#include "format/delta/partitioning.h"
+#include "format/delta/schema_write.h"
+
+#include <inttypes.h>
+
+/* The history is for people to read, and a list of values can be as long as a table. */
+#define MAX_PREDICATE_BYTES 4096
+
+static bool has_new_field(const lch_table *table, const lch_field *schema) {
+    return lch_field_max_id(schema) > table->last_field_id;
+}
+
+static bool has_dropped_field(const lch_field *before, const lch_field *after) {
+    for (size_t i = 0; i < before->child_count; i++) {
+        const lch_field *field = &before->children[i];
+        if ((field->id != LCH_NO_ID && !lch_field_by_id(after, field->id)) ||
+            has_dropped_field(field, after))
+            return true;
+    }
+    return false;
+}
+
+static const char *name_of_edit(const lch_table *table, const lch_change *change) {
+    if (change->constraint_edit_count)
+        return change->constraint_edits->condition ? "ADD CONSTRAINT" : "DROP CONSTRAINT";
+    if (!change->schema)
+        return change->set_properties.count ? "SET TBLPROPERTIES" : "UNSET TBLPROPERTIES";
+    if (change->rewrites_rows)
+        return "CHANGE COLUMN";
+    if (lch_delta_loses_names(table->schema, change->schema))
+        return has_dropped_field(table->schema, change->schema) ? "DROP COLUMNS" : "RENAME COLUMN";
+    return has_new_field(table, change->schema) ? "ADD COLUMNS" : "CHANGE COLUMN";
+}
+
+static const char *name_of(const lch_table *table, const lch_change *change) {
+    static const char *const names[] = {
+        [LCH_APPEND] = "WRITE",   [LCH_OVERWRITE] = "WRITE", [LCH_DELETE] = "DELETE",
+        [LCH_UPDATE] = "UPDATE",  [LCH_MERGE] = "MERGE",     [LCH_COMPACT] = "OPTIMIZE",
+        [LCH_RESTORE] = "RESTORE"};
+    if (change->operation == LCH_REPLACE_TABLE)
+        return lch_delta_state_of(table)->layout ? "CREATE OR REPLACE TABLE" : "CREATE TABLE";
+    return change->operation == LCH_ALTER ? name_of_edit(table, change) : names[change->operation];
+}
+
+/* Frees `text`. */
+static lochan_status set_parameter(lch_arena *arena, lch_delta_staging *staging, const char *key,
+                                   lch_buffer *text, lochan_error *err) {
+    const char *value = lch_buffer_finish(text, arena);
+    LCH_NEED(value);
+    return lch_options_set(&staging->parameters, arena, key, value, err);
+}
+
+static lochan_status note_predicate(lch_arena *arena, lch_delta_staging *staging,
+                                    const lch_expr *condition, lochan_error *err) {
+    lch_buffer sql = {0}, list = {0};
+    lch_buffer_byte(&list, '[');
+    if (condition) {
+        lch_expr_format(&sql, condition);
+        lch_json_quote(&list, lch_utf8_cut(lch_buffer_span(&sql), MAX_PREDICATE_BYTES));
+    }
+    lch_buffer_byte(&list, ']');
+    list.failed |= sql.failed;
+    lch_buffer_free(&sql);
+    return set_parameter(arena, staging, "predicate", &list, err);
+}
+
+static lochan_status note_edit(lch_arena *arena, lch_delta_staging *staging,
+                               const lch_change *change, lochan_error *err) {
+    const lch_constraint *constraint = change->constraint_edits;
+    if (change->constraint_edit_count) {
+        LCH_TRY(lch_options_set(&staging->parameters, arena, "name", constraint->name, err));
+        return constraint->condition ? lch_options_set(&staging->parameters, arena, "expr",
+                                                       constraint->condition, err)
+                                     : LOCHAN_OK;
+    }
+    if (change->schema || !change->set_properties.count)
+        return LOCHAN_OK;
+    lch_buffer text = {0};
+    lch_delta_write_map(&text, &change->set_properties);
+    return set_parameter(arena, staging, "properties", &text, err);
+}
+
+static lochan_status note_parameters(lch_table *staged, lch_delta_staging *staging,
+                                     const lch_change *change, lochan_error *err) {
+    const lch_delta_metadata *metadata = lch_delta_state_of(staged)->layout->metadata;
+    lch_arena *arena = &staged->arena;
+    lch_buffer text = {0};
+    switch (staging->operation) {
+    case LCH_ALTER:
+        return note_edit(arena, staging, change, err);
+    case LCH_RESTORE:
+        lch_buffer_printf(&text, "%" PRId64, change->restore_id);
+        return set_parameter(arena, staging, "version", &text, err);
+    case LCH_DELETE:
+    case LCH_UPDATE:
+        return note_predicate(arena, staging, change->read_condition, err);
+    case LCH_APPEND:
+    case LCH_OVERWRITE:
+        LCH_TRY(lch_options_set(&staging->parameters, arena, "mode",
+                                staging->operation == LCH_APPEND ? "Append" : "Overwrite", err));
+        break;
+    case LCH_REPLACE_TABLE:
+        break;
+    default:
+        return LOCHAN_OK;
+    }
+    lch_delta_write_names(&text, metadata->partition_columns, metadata->partition_count);
+    return set_parameter(arena, staging, "partitionBy", &text, err);
+}
+
+/* A commit has one operation. Defining the table outranks a change of rows, which outranks a
+ * compaction and an edit. A change of type does not count as the overwrite that carries it out. */
+static int rank_of(lch_operation operation, bool rewrites_rows) {
+    if (operation == LCH_REPLACE_TABLE)
+        return 3;
+    return rewrites_rows || (operation != LCH_ALTER && operation != LCH_COMPACT) ? 2 : 1;
+}
+
+static lochan_status note_operation(const lch_table *table, const lch_change *change,
+                                    lch_table *staged, lch_delta_staging *staging,
+                                    lochan_error *err) {
+    int earlier = staging->name ? rank_of(staging->operation, staging->awaits_rewrite) : 0;
+    int rank = rank_of(change->operation, change->rewrites_rows);
+    bool is_rewrite = staging->awaits_rewrite && change->operation == LCH_OVERWRITE;
+    staging->awaits_rewrite = change->rewrites_rows;
+    if (rank < earlier || earlier == 3 || is_rewrite)
+        return LOCHAN_OK;
+    bool is_mixed = earlier == 2 && rank == 2 && staging->operation != change->operation &&
+                    staging->operation != LCH_ALTER && change->operation != LCH_ALTER;
+    staging->operation = is_mixed ? LCH_OVERWRITE : change->operation;
+    staging->name = is_mixed ? "WRITE" : name_of(table, change);
+    staging->parameters = (lch_options){0};
+    return note_parameters(staged, staging, change, err);
+}
+
+static lochan_status check_notes(const lch_options *notes, lochan_error *err) {
+    /* Readers expect these to have other types than text, or they are written below. */
+    static const char *const reserved[] = {"timestamp",        "inCommitTimestamp",
+                                           "operation",        "operationParameters",
+                                           "operationMetrics", "readVersion",
+                                           "isolationLevel",   "isBlindAppend",
+                                           "engineInfo",       "txnId",
+                                           "version",          "job",
+                                           "notebook",         "tags"};
+    for (size_t i = 0; i < LCH_COUNT(reserved); i++)
+        if (lch_options_get(notes, reserved[i], NULL))
+            return lch_fail(err, LOCHAN_INVALID,
+                            "a note on a Delta commit cannot be called %s: choose another key",
+                            reserved[i]);
+    return LOCHAN_OK;
+}
+
+static void count_rows(const lch_table *table, const lch_change *change,
+                       lch_delta_staging *staging) {
+    bool drops = change->removed_count || change->overlay_count || change->remove_all ||
+                 change->operation == LCH_RESTORE;
+    bool changes_rows = (drops || change->added_count) && change->operation != LCH_COMPACT;
+    staging->changes_rows |= changes_rows;
+    staging->feed_has_gaps |= changes_rows && !change->feed_count;
+    staging->is_blind &= !drops && !change->has_read && change->operation != LCH_ALTER;
+    staging->rows.inserted += change->rows.inserted;
+    staging->rows.updated += change->rows.updated;
+    staging->rows.deleted += change->rows.deleted;
+    staging->rows.copied += change->rows.copied;
+    staging->rows.source += change->rows.source;
+    for (size_t i = 0; i < change->added_count; i++) {
+        const lch_slice *slice = change->added[i];
+        const lch_field *emptied = lch_delta_emptied_column(table, slice->spec, slice->partition);
+        staging->rows_written += slice->rows;
+        if (emptied)
+            staging->emptied_column = emptied->name;
+    }
+}
+
+/* Makes `arena` own all that a copy of an earlier table's staging points to. */
+static lochan_status keep(lch_arena *arena, lch_delta_staging *staging, lochan_error *err) {
+    const lch_options parameters = staging->parameters, notes = staging->notes;
+    staging->parameters = staging->notes = (lch_options){0};
+    LCH_TRY(lch_options_set_all(&staging->parameters, arena, &parameters, err));
+    if (staging->emptied_column)
+        LCH_NEED(staging->emptied_column = lch_arena_string(arena, staging->emptied_column));
+    return lch_options_set_all(&staging->notes, arena, &notes, err);
+}
+
+lochan_status lch_delta_note_change(const lch_table *table, const lch_change *change,
+                                    lch_table *staged, lochan_error *err) {
+    const lch_delta_staging *earlier = lch_delta_state_of(table)->staging;
+    lch_delta_staging *staging;
+    LCH_TRY(check_notes(&change->summary, err));
+    LCH_NEW(&staged->arena, staging, 1);
+    ((lch_delta_state *)staged->native)->staging = staging;
+    *staging = earlier ? *earlier : (lch_delta_staging){.is_blind = true};
+    lch_uuid_new(staging->id);
+    count_rows(table, change, staging);
+    LCH_TRY(keep(&staged->arena, staging, err));
+    LCH_TRY(lch_options_set_all(&staging->notes, &staged->arena, &change->summary, err));
+    return note_operation(table, change, staged, staging, err);
+}
+
+typedef enum {
+    FILES_ADDED,
+    FILES_REMOVED,
+    BYTES_ADDED,
+    BYTES_REMOVED,
+    VECTORS_ADDED,
+    CHANGE_FILES,
+    ROWS_WRITTEN,
+    ROWS_INSERTED,
+    ROWS_UPDATED,
+    ROWS_DELETED,
+    ROWS_COPIED,
+    SOURCE_ROWS,
+    MEASURE_COUNT
+} measure;
+
+/* The names that Spark gives each measure, by operation. */
+static const char *const write_metrics[MEASURE_COUNT] = {[FILES_ADDED] = "numFiles",
+                                                         [FILES_REMOVED] = "numRemovedFiles",
+                                                         [BYTES_ADDED] = "numOutputBytes",
+                                                         [BYTES_REMOVED] = "numRemovedBytes",
+                                                         [ROWS_WRITTEN] = "numOutputRows"};
+#define FILE_METRICS                                                                               \
+    [FILES_ADDED] = "numAddedFiles", [FILES_REMOVED] = "numRemovedFiles",                          \
+    [BYTES_ADDED] = "numAddedBytes", [BYTES_REMOVED] = "numRemovedBytes"
+#define REWRITE_METRICS                                                                            \
+    FILE_METRICS, [VECTORS_ADDED] = "numDeletionVectorsAdded",                                     \
+                  [CHANGE_FILES] = "numAddedChangeFiles", [ROWS_COPIED] = "numCopiedRows"
+static const char *const compact_metrics[MEASURE_COUNT] = {FILE_METRICS};
+static const char *const delete_metrics[MEASURE_COUNT] = {REWRITE_METRICS, [ROWS_DELETED] =
+                                                                               "numDeletedRows"};
+static const char *const update_metrics[MEASURE_COUNT] = {REWRITE_METRICS, [ROWS_UPDATED] =
+                                                                               "numUpdatedRows"};
+static const char *const restore_metrics[MEASURE_COUNT] = {[FILES_ADDED] = "numRestoredFiles",
+                                                           [FILES_REMOVED] = "numRemovedFiles",
+                                                           [BYTES_ADDED] = "restoredFilesSize",
+                                                           [BYTES_REMOVED] = "removedFilesSize"};
+static const char *const merge_metrics[MEASURE_COUNT] = {
+    [FILES_ADDED] = "numTargetFilesAdded",
+    [FILES_REMOVED] = "numTargetFilesRemoved",
+    [BYTES_ADDED] = "numTargetBytesAdded",
+    [BYTES_REMOVED] = "numTargetBytesRemoved",
+    [VECTORS_ADDED] = "numTargetDeletionVectorsAdded",
+    [CHANGE_FILES] = "numTargetChangeFilesAdded",
+    [ROWS_WRITTEN] = "numOutputRows",
+    [ROWS_INSERTED] = "numTargetRowsInserted",
+    [ROWS_UPDATED] = "numTargetRowsUpdated",
+    [ROWS_DELETED] = "numTargetRowsDeleted",
+    [ROWS_COPIED] = "numTargetRowsCopied",
+    [SOURCE_ROWS] = "numSourceRows"};
+
+static const char *const *metrics_of(lch_operation operation, size_t file_count) {
+    switch (operation) {
+    case LCH_DELETE:
+        return delete_metrics;
+    case LCH_UPDATE:
+        return update_metrics;
+    case LCH_MERGE:
+        return merge_metrics;
+    case LCH_COMPACT:
+        return compact_metrics;
+    case LCH_RESTORE:
+        return restore_metrics;
+    default:
+        return file_count || operation == LCH_APPEND ? write_metrics : NULL;
+    }
+}
+
+static void measure_files(lch_operation operation, lch_delta_file *const *files, size_t count,
+                          int64_t *values) {
+    for (size_t i = 0; i < count; i++) {
+        const lch_delta_file *file = files[i];
+        if (file->kind == LCH_DELTA_CDC) {
+            values[CHANGE_FILES]++;
+        } else if (file->kind == LCH_DELTA_REMOVE) {
+            values[FILES_REMOVED]++;
+            values[BYTES_REMOVED] += file->bytes;
+        } else if (file->vector && operation != LCH_RESTORE) {
+            /* It stays, though it is also logged as removed. */
+            values[VECTORS_ADDED]++;
+            values[FILES_REMOVED]--;
+            values[BYTES_REMOVED] -= file->bytes;
+        } else {
+            values[FILES_ADDED]++;
+            values[BYTES_ADDED] += file->bytes;
+        }
+    }
+}
+
+static void write_operation_metrics(lch_buffer *out, const lch_delta_staging *staging,
+                                    lch_delta_file *const *files, size_t count) {
+    int64_t values[MEASURE_COUNT] = {
+        [ROWS_WRITTEN] = staging->rows_written, [ROWS_INSERTED] = staging->rows.inserted,
+        [ROWS_UPDATED] = staging->rows.updated, [ROWS_DELETED] = staging->rows.deleted,
+        [ROWS_COPIED] = staging->rows.copied,   [SOURCE_ROWS] = staging->rows.source};
+    measure_files(staging->operation, files, count, values);
+    const char *const *names = metrics_of(staging->operation, count);
+    lch_buffer_string(out, ",\"operationMetrics\":{");
+    for (size_t i = 0; names && i < MEASURE_COUNT; i++) {
+        if (names[i]) {
+            lch_json_key(out, names[i]);
+            lch_buffer_printf(out, "\"%" PRId64 "\"", LCH_MAX(values[i], 0));
+        }
+    }
+    lch_buffer_byte(out, '}');
+}
+
+void lch_delta_write_commit_info(lch_buffer *out, const lch_table *staged, int64_t timestamp_ms,
+                                 bool in_commit, lch_delta_file *const *files, size_t count) {
+    const lch_delta_state *state = lch_delta_state_of(staged);
+    const lch_delta_staging *staging = state->staging;
+    bool selects = staging->operation == LCH_REPLACE_TABLE && staging->rows_written;
+    lch_buffer_string(out, "{\"commitInfo\":{");
+    if (in_commit)
+        lch_json_put_int(out, "inCommitTimestamp", timestamp_ms);
+    lch_json_put_int(out, "timestamp", timestamp_ms);
+    lch_buffer_printf(out, ",\"operation\":\"%s%s\"", staging->name, selects ? " AS SELECT" : "");
+    lch_json_key(out, "operationParameters");
+    lch_delta_write_map(out, &staging->parameters);
+    if (state->version)
+        lch_json_put_int(out, "readVersion", state->version - 1);
+    lch_json_put_text(out, "isolationLevel",
+                      count && !staging->changes_rows ? "SnapshotIsolation" : "Serializable");
+    lch_buffer_printf(out, ",\"isBlindAppend\":%s", staging->is_blind ? "true" : "false");
+    write_operation_metrics(out, staging, files, count);
+    for (size_t i = 0; i < staging->notes.count; i++)
+        lch_json_put_text(out, staging->notes.items[i].key, staging->notes.items[i].value);
+    lch_json_put_text(out, "engineInfo", "Lochan");
+    lch_json_put_text(out, "txnId", staging->id);
+    lch_buffer_string(out, "}}\n");
+}

@@ -1,0 +1,28 @@
+/* What the changes staged for one commit did, and the commitInfo action that tells of it. */
+#pragma once
+
+#include "base/system.h"
+#include "format/delta/state.h"
+
+/* The `staging` of a staged table. */
+typedef struct {
+    lch_operation operation; /* of the change that names the commit */
+    const char *name;        /* in Spark's words; NULL before the first change */
+    lch_options parameters, notes;
+    char id[LCH_UUID_TEXT]; /* by which the commit is recognised */
+
+    lch_row_counts rows;
+    int64_t rows_written;
+    bool changes_rows, is_blind;
+    bool awaits_rewrite;        /* the last change gave a column a type that its files lack */
+    bool feed_has_gaps;         /* some change to rows has no change files */
+    const char *emptied_column; /* a partition column in which an empty value became NULL */
+} lch_delta_staging;
+
+/* Sets the staging of `staged`, a new table that `change` made of `table`. */
+lochan_status lch_delta_note_change(const lch_table *table, const lch_change *change,
+                                    lch_table *staged, lochan_error *err);
+
+/* `files` are the file actions of the commit. */
+void lch_delta_write_commit_info(lch_buffer *out, const lch_table *staged, int64_t timestamp_ms,
+                                 bool in_commit, lch_delta_file *const *files, size_t count);
