@@ -52,7 +52,7 @@ def measure(task: Task, options: argparse.Namespace) -> dict[str, Outcome]:
         name: Outcome() for name in task.contenders if name.split("-")[0] in options.contenders
     }
     for name in outcomes:
-        space = Workspace(options.work, options.rows, name.split("-")[0])
+        space = Workspace(options.work, options.rows, name.removesuffix("-command"))
         if task.writer and not space.has_written(task.input):
             run_once(task.writer, space, NO_LIMIT, Outcome())
     for _ in range(options.repeats):

@@ -35,7 +35,7 @@ class Workspace:
         return self.root / "tables"
 
     def table(self, name: str) -> Path:
-        return self.tables / self.contender.split("-")[0] / name
+        return self.tables / self.contender.removesuffix("-command") / name
 
     def empty_table(self, name: str) -> Path:
         shutil.rmtree(self.table(name), ignore_errors=True)
@@ -184,8 +184,8 @@ class Task:
         return self.wording.format(rows=f"{rows:,}", percent=f"{rows // 100:,}")
 
 
-EVERYONE = contenders.PACKAGES
-TABLE_FORMATS = ("lochan", "pyiceberg", "deltalake")
+TABLE_FORMATS = ("lochan", "lochan-delta", "pyiceberg", "deltalake")
+EVERYONE = (*TABLE_FORMATS, "polars", "duckdb")
 
 # In the order they run: a MERGE changes the table that the scans read.
 TASKS = {

@@ -3,6 +3,7 @@
 #include "engine/conflict.h"
 
 #include "base/map.h"
+#include "engine/rules.h"
 #include "engine/transaction.h"
 
 static lochan_status conflict(const lch_table *table, const char *what, lochan_error *err) {
@@ -72,6 +73,12 @@ static lochan_status check_metadata(const lch_change *change, const lch_table *b
     if (redefines && (before->spec->id != now->spec->id || before->spec_count != now->spec_count ||
                       before->sort_order.id != now->sort_order.id))
         return conflict(now, "changed its partitioning or sort order", err);
+    bool writes =
+        change->added_count || change->removed_count || change->overlay_count || change->remove_all;
+    if ((writes || redefines || change->constraint_edit_count) && !lch_same_rules(before, now))
+        return conflict(
+            now, "changed its constraints, generated columns, change feed or append-only setting",
+            err);
     for (size_t i = 0; i < change->ref_edit_count; i++)
         if (!same_ref(before, now, change->ref_edits[i].ref.name))
             return conflict(now, "moved the same tag or branch", err);

@@ -69,6 +69,16 @@ static lochan_status open_file(open_slice *shared, lochan_error *err) {
     return lch_file_scan_open(scan->ctx, &shared->request, shared->slice, &shared->file, err);
 }
 
+/* Some formats keep a version after its files were cleaned up. */
+static lochan_status explain_missing(const lch_plan *plan, lochan_status status,
+                                     lochan_error *err) {
+    if (status != LOCHAN_NO_SUCH_FILE || !plan->version || plan->version == plan->table->current)
+        return status;
+    return lch_error_at(err, status,
+                        "version %lld of %s needs a file that is gone, as after a VACUUM",
+                        (long long)plan->version->id, plan->table->label);
+}
+
 typedef struct {
     lch_stream stream;
     open_slice *shared;
@@ -80,7 +90,8 @@ static lochan_status start_part(slice_part *part, lochan_error *err) {
     open_slice *shared = part->shared;
     pthread_mutex_lock(&shared->lock);
     if (!shared->tried)
-        shared->error.status = open_file(shared, &shared->error);
+        shared->error.status =
+            explain_missing(shared->scan->plan, open_file(shared, &shared->error), &shared->error);
     shared->tried = true;
     pthread_mutex_unlock(&shared->lock);
     if (shared->error.status != LOCHAN_OK)

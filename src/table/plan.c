@@ -67,13 +67,19 @@ bool lch_plan_may_match(const lch_plan *plan, const lch_spec *spec, const lch_bo
            lch_pruner_judge(pruner, partitions, &residual) != LCH_NONE;
 }
 
+/* A format leaves a derived value NULL where it cannot tell it for certain. */
+static lch_bounds partition_bounds(const lch_partition_field *field, const lch_value *value) {
+    return field->derived && !value->present ? (lch_bounds){0}
+                                             : lch_bounds_of_value(field->type, value);
+}
+
 bool lch_plan_admits(const lch_plan *plan, lch_slice *slice, const lch_bounds *columns) {
     const lch_spec *spec = slice->spec;
     size_t index = lch_plan_spec_index(plan, spec);
     lch_bounds bounds[2 * LCH_MAX_PARTITION_FIELDS];
     slice->residual = lch_filter_whole(plan->filter);
     for (size_t i = 0; slice->residual && i < spec->count; i++)
-        bounds[i] = lch_bounds_of_value(spec->fields[i].type, &slice->partition[i]);
+        bounds[i] = partition_bounds(&spec->fields[i], &slice->partition[i]);
     bool in_partition = !slice->residual || lch_pruner_judge(plan->partition_pruners[index], bounds,
                                                              &slice->residual) != LCH_NONE;
     bool needed = in_partition;
