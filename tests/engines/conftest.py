@@ -1,4 +1,7 @@
-"""One Spark session, sharing a SQLite catalog and a hadoop catalog with the command."""
+"""One Spark session, sharing a SQLite catalog and a hadoop catalog with the command.
+
+Delta tables are shared by path.
+"""
 
 import os
 import subprocess
@@ -11,6 +14,8 @@ from pyspark.sql import SparkSession
 JARS = Path(__file__).resolve().parents[2] / "build" / "jars"
 ARTIFACTS = [
     "org.apache.iceberg:iceberg-spark-runtime-4.0_2.13:1.12.0",
+    "io.delta:delta-spark_2.13:4.0.1",
+    "io.delta:delta-storage:4.0.1",
     "org.xerial:sqlite-jdbc:3.54.1.0",
 ]
 
@@ -51,7 +56,10 @@ def spark(lake):
         "sql.shuffle.partitions": 1,
         "sql.session.timeZone": "UTC",
         "sql.warehouse.dir": lake / "spark",
-        "sql.extensions": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions",
+        "sql.extensions": "org.apache.iceberg.spark.extensions.IcebergSparkSessionExtensions,"
+        "io.delta.sql.DeltaSparkSessionExtension",
+        "sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+        "databricks.delta.snapshotPartitions": 1,
         "sql.catalog.hadoop.type": "hadoop",
         "sql.catalog.sqlite.type": "jdbc",
         "sql.catalog.sqlite.uri": f"jdbc:sqlite:{lake}/sqlite/catalog.db",
@@ -118,3 +126,10 @@ def engines(spark, lake, lochan, catalog):
     ours.run("CREATE NAMESPACE IF NOT EXISTS db")
     spark.sql(f"USE {catalog}.db")
     return ours, SparkEngine(spark)
+
+
+@pytest.fixture
+def delta_engines(spark, lochan):
+    """Lochan and Spark, for tables named delta.`PATH`."""
+    spark.sql("USE spark_catalog.default")
+    return LochanEngine(lochan), SparkEngine(spark)

@@ -26,7 +26,7 @@ static lochan_status add_mirror(lch_arena *arena, lch_field *parent, const char 
 
 lochan_status lch_delta_parsed_stats_field(lch_arena *arena, const lch_table *table, lch_field *out,
                                            lochan_error *err) {
-    const lch_field *stored = table->stored_schema ? table->stored_schema : table->schema;
+    const lch_field *stored = table->stored_schema;
     *out = (lch_field){"stats_parsed", LCH_TYPE(LCH_STRUCT)};
     LCH_PUSH(arena, out->children, out->child_count,
              (lch_field){"numRecords", LCH_TYPE(LCH_INT64)});

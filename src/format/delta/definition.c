@@ -250,7 +250,7 @@ lochan_status lch_delta_define_as(lch_arena *arena, const lch_table *table,
     if (past->layout->metadata == self.before->metadata &&
         past->protocol == lch_delta_state_of(table)->protocol)
         return LOCHAN_OK;
-    LCH_TRY(lch_delta_why_read_only(arena, past->protocol, past->layout->metadata, &obstacle, err));
+    LCH_TRY(lch_delta_why_read_only(arena, past->protocol, &obstacle, err));
     if (obstacle)
         return lch_fail(err, LOCHAN_UNSUPPORTED, "that version cannot be restored: %s", obstacle);
     LCH_TRY(lch_delta_metadata_copy(arena, past->layout->metadata, &self.metadata, err));

@@ -4,6 +4,7 @@
 #include "format/delta/history.h"
 #include "format/delta/load.h"
 #include "format/delta/planning.h"
+#include "format/delta/write.h"
 
 const lch_format lch_delta_format = {
     .name = "delta",
@@ -12,9 +13,19 @@ const lch_format lch_delta_format = {
     .restores_definition = true,
     .detect = lch_delta_detect,
     .load = lch_delta_load,
+    .stored_type = lch_delta_stored_type,
+    .widens = lch_delta_widens,
+    .create = lch_delta_create,
     .plan = lch_delta_plan,
     .plan_feed = lch_delta_plan_feed,
     .read_positions = lch_delta_read_positions,
+    .write_policy = lch_delta_write_policy,
+    .place_file = lch_delta_place_file,
+    .place_feed_file = lch_delta_place_feed_file,
+    .write_positions = lch_delta_write_positions,
+    .stage = lch_delta_stage,
+    .publish = lch_delta_publish,
+    .has_landed = lch_delta_has_landed,
     .summary = lch_delta_summary,
     .reachable_files = lch_delta_reachable_files,
     .retained_files = lch_delta_retained_files,

@@ -83,15 +83,17 @@ lochan_status lch_delta_protocol_for(lch_arena *arena, const lch_delta_protocol 
     unsigned added = needs.features & ~lch_delta_features_of(present);
     int32_t reader = LCH_MAX(present->reader_version, needs.reader_version);
     int32_t writer = LCH_MAX(present->writer_version, needs.writer_version);
+    for (const feature *next = features; next < features_end; next++) {
+        reader = LCH_MAX(reader, needs.features & next->flag ? next->reader_version : 1);
+        writer = LCH_MAX(writer, needs.features & next->flag ? next->writer_version : 1);
+    }
     if (!added && reader == present->reader_version && writer == present->writer_version)
         return LOCHAN_OK;
-    for (const feature *next = features; next < features_end; next++) {
-        reader = LCH_MAX(reader, added & next->flag ? next->reader_version : 1);
-        writer = LCH_MAX(writer, added & next->flag ? next->writer_version : 1);
-    }
     if (reader == LCH_DELTA_LISTING_READER)
         writer = LCH_DELTA_LISTING_WRITER;
-    if (writer == LCH_DELTA_LISTING_WRITER && (added & LCH_DELTA_COLUMN_MAPPING))
+    bool maps = (added & LCH_DELTA_COLUMN_MAPPING) ||
+                (present->writer_version < writer && lch_delta_supports(present, "columnMapping"));
+    if (writer == LCH_DELTA_LISTING_WRITER && maps)
         reader = LCH_DELTA_LISTING_READER;
     lch_delta_protocol *raised;
     LCH_NEW(arena, raised, 1);

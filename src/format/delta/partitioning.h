@@ -9,7 +9,7 @@ lochan_status lch_delta_partition_by(lch_arena *arena, const lch_spec *spec, int
                                      lch_field *schema, lch_delta_metadata *metadata,
                                      lochan_error *err);
 
-/* The partition of a new file as the log has it: text by physical name, and NULL for NULL. */
+/* The partition of a new file as the log has it: text by the names in `spec`, or NULL. */
 lochan_status lch_delta_partition_texts(lch_arena *arena, const lch_spec *spec,
                                         const lch_value *partition, lch_options *out,
                                         lochan_error *err);

@@ -140,15 +140,16 @@ static lochan_status find_origin(stager *self, lch_slice *slice, const lch_table
     return LOCHAN_OK;
 }
 
-static lochan_status add_slice(stager *self, lch_arena *arena, lch_delta_file_kind kind,
-                               const lch_slice *slice, const lch_delta_indexed *columns,
+static lochan_status add_slice(stager *self, lch_delta_file_kind kind, const lch_slice *slice,
+                               const lch_spec *physical, const lch_delta_indexed *columns,
                                lochan_error *err) {
+    lch_arena *arena = &self->arena;
     lch_delta_file file = {.bytes = slice->bytes,
                            .timestamp_ms = LCH_DELTA_ABSENT,
                            .base_row_id = LCH_DELTA_ABSENT,
                            .default_row_commit_version = LCH_DELTA_ABSENT};
     LCH_TRY(lch_delta_uri_of(arena, self->table->location, slice->path, &file.path, err));
-    LCH_TRY(lch_delta_partition_texts(arena, slice->spec, slice->partition, &file.partition, err));
+    LCH_TRY(lch_delta_partition_texts(arena, physical, slice->partition, &file.partition, err));
     if (kind == LCH_DELTA_ADD)
         LCH_TRY(lch_delta_statistics_write(arena, columns, slice, &file.stats, err));
     log_file(self, kind, file);
@@ -163,8 +164,9 @@ static lochan_status add_slices(stager *self, lch_delta_file_kind kind, lch_slic
     const lch_delta_indexed *columns;
     LCH_TRY(find_origin(self, slices[0], &origin, err));
     LCH_TRY(lch_delta_indexed_columns(&self->arena, origin, &columns, err));
+    const lch_spec *physical = &lch_delta_state_of(origin)->layout->spec;
     for (size_t i = 0; i < count; i++)
-        LCH_TRY(add_slice(self, &self->arena, kind, slices[i], columns, err));
+        LCH_TRY(add_slice(self, kind, slices[i], physical, columns, err));
     return LOCHAN_OK;
 }
 

@@ -41,13 +41,6 @@ static size_t count_leaves(const lch_field *field) {
     return count;
 }
 
-static bool is_partition_column(const lch_spec *spec, int32_t id) {
-    for (size_t i = 0; i < spec->count; i++)
-        if (!spec->fields[i].derived && spec->fields[i].source_id == id)
-            return true;
-    return false;
-}
-
 /* A listed struct stands for all of its fields. */
 static bool is_listed(const chooser *self, size_t depth) {
     for (size_t i = 0; i < self->path_count; i++) {
@@ -66,7 +59,8 @@ static lochan_status choose(chooser *self, const lch_field *parent, const lch_fi
                             size_t depth, lch_delta_indexed *out, lochan_error *err) {
     for (size_t i = 0; i < parent->child_count; i++) {
         const lch_field *field = &parent->children[i];
-        if (is_partition_column(&self->layout->spec, field->id))
+        if ((!depth && field->type.kind == LCH_NULL) ||
+            lch_delta_partition_index(self->layout, field->id) >= 0)
             continue;
         lch_delta_indexed column = {physical->children[i].name, field->id, self->leaf};
         self->names[depth] = field->name;
