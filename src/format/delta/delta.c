@@ -2,7 +2,9 @@
 
 #include "format/delta/deletion_vectors.h"
 #include "format/delta/history.h"
+#include "format/delta/layout.h"
 #include "format/delta/load.h"
+#include "format/delta/paths.h"
 #include "format/delta/planning.h"
 #include "format/delta/write.h"
 
@@ -29,4 +31,5 @@ const lch_format lch_delta_format = {
     .summary = lch_delta_summary,
     .reachable_files = lch_delta_reachable_files,
     .retained_files = lch_delta_retained_files,
+    .is_own_name = lch_delta_is_own_name,
 };

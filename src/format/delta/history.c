@@ -13,8 +13,8 @@ static lochan_status replay_files(lch_context *ctx, lch_arena *arena,
                                   const lch_delta_listing *listing, int64_t checkpoint,
                                   int64_t version, lch_delta_state *out, lochan_error *err) {
     lch_delta_steps steps;
-    LCH_TRY(
-        lch_delta_log_route(arena, listing, checkpoint, version, LCH_DELTA_NO_HISTORY, &steps, err));
+    LCH_TRY(lch_delta_log_route(arena, listing, checkpoint, version, LCH_DELTA_NO_HISTORY, &steps,
+                                err));
     LCH_TRY(lch_delta_log_read(ctx, arena, listing->folder, steps, err));
     return lch_delta_reconcile(arena, steps, out, err);
 }
@@ -66,27 +66,36 @@ lochan_status lch_delta_commit_read(lch_context *ctx, lch_arena *arena, const lc
                         "%s", path);
 }
 
+/* Users' notes are strings beside those that the writer sets. */
+static lochan_status add_notes(lch_arena *arena, json_object *info, lch_options *out,
+                               lochan_error *err) {
+    if (!json_object_is_type(info, json_type_object))
+        return LOCHAN_OK;
+    json_object_object_foreach(info, key, value) {
+        bool is_note = json_object_is_type(value, json_type_string) &&
+                       strcmp(key, "operation") != 0 && strcmp(key, "txnId") != 0;
+        if (is_note && lch_utf8_valid(lch_span_of(key)) && lch_utf8_valid(lch_json_span(value)))
+            LCH_TRY(lch_options_set(out, arena, key, lch_json_span(value).data, err));
+    }
+    return LOCHAN_OK;
+}
+
 lochan_status lch_delta_summary(lch_arena *arena, const lch_table *table,
                                 const lch_version *version, lch_options *out, lochan_error *err) {
-    static const char *const notes[] = {"userMetadata", "engineInfo"};
+    (void)table;
     lch_span text = ((const lch_delta_version *)version->native)->info.json;
-    lch_arena scratch = {0};
-    json_object *info;
-    lochan_status status = LOCHAN_OK;
     *out = (lch_options){0};
     if (!text.size)
-        goto done;
+        return LOCHAN_OK;
+    lch_arena scratch = {0};
+    json_object *info;
+    lochan_status status;
     LCH_CHECK(lch_json_parse(&scratch, text, &info, err));
+    LCH_CHECK(add_notes(arena, info, out, err));
     LCH_CHECK(lch_json_options(arena, info, "operationParameters", out, err));
-    LCH_CHECK(lch_json_options(arena, info, "operationMetrics", out, err));
-    for (size_t i = 0; i < LCH_COUNT(notes); i++) {
-        lch_span note = lch_json_span(lch_json_get(info, notes[i]));
-        if (note.size && lch_utf8_valid(note))
-            LCH_CHECK(lch_options_set(out, arena, notes[i], note.data, err));
-    }
+    status = lch_json_options(arena, info, "operationMetrics", out, err);
 done:
     lch_arena_free(&scratch);
-    (void)table;
     return status == LOCHAN_CORRUPT ? LOCHAN_OK : status; /* commitInfo may hold any JSON */
 }
 

@@ -1,5 +1,6 @@
 #include "format/delta/layout.h"
 
+#include "codec/compression.h"
 #include "format/delta/derived.h"
 #include "format/delta/protocol.h"
 #include "format/delta/schema_read.h"
@@ -52,8 +53,8 @@ static lochan_status number_children(numberer *work, lch_field *field, lch_field
         memcpy(node->children, known.children, known.child_count * sizeof *known.children);
     for (size_t i = 0; i < field->child_count; i++) {
         lch_field *child = &field->children[i], *stored = &physical->children[i];
-        int place = is_list ? (int)LCH_MIN(known.child_count, 1) - 1
-                            : index_named(&known, stored->name, i);
+        int place =
+            is_list ? (int)LCH_MIN(known.child_count, 1) - 1 : index_named(&known, stored->name, i);
         int asked = !wanted ? LCH_NO_CHILD : is_list ? 0 : index_named(wanted, child->name, i);
         const lch_field *model = asked < 0 ? NULL : &wanted->children[asked];
         lch_field *entry = &node->children[place < 0 ? node->child_count++ : (size_t)place];
@@ -128,7 +129,8 @@ static lochan_status number_spec(lch_arena *arena, lch_delta_layout *layout,
         index++;
     layout->spec.id = (int32_t)index;
     lch_spec *specs, named = layout->spec;
-    LCH_NEED(named.fields = lch_arena_copy(arena, named.fields, named.count * sizeof *named.fields));
+    LCH_NEED(named.fields =
+                 lch_arena_copy(arena, named.fields, named.count * sizeof *named.fields));
     for (size_t i = 0; i < layout->metadata->partition_count; i++)
         named.fields[i].name = lch_field_by_id(&layout->schema, named.fields[i].source_id)->name;
     LCH_NEW(arena, specs, numbering->spec_count + 1);
@@ -155,17 +157,21 @@ static lochan_status choose_stored(lch_arena *arena, lch_delta_layout *layout, l
     return LOCHAN_OK;
 }
 
-static lochan_status add_checks(lch_arena *arena, lch_delta_layout *layout, lochan_error *err) {
+static lochan_status read_properties(lch_arena *arena, lch_delta_layout *layout,
+                                     lochan_error *err) {
     const lch_options *properties = &layout->metadata->configuration;
     const size_t prefix = strlen(CONSTRAINT_PREFIX);
     for (size_t i = 0; i < properties->count; i++) {
         lch_option property = properties->items[i];
+        LCH_PUSH(arena, layout->properties.items, layout->properties.count, property);
         if (strlen(property.key) > prefix &&
             lch_span_is((lch_span){property.key, prefix}, CONSTRAINT_PREFIX))
             LCH_PUSH(arena, layout->constraints, layout->constraint_count,
                      (lch_constraint){property.key + prefix, property.value});
     }
-    return LOCHAN_OK;
+    const char *comment = layout->metadata->description;
+    return comment ? lch_options_set(&layout->properties, arena, "comment", comment, err)
+                   : LOCHAN_OK;
 }
 
 lochan_status lch_delta_layout_new(lch_arena *arena, const lch_delta_metadata *metadata,
@@ -181,7 +187,7 @@ lochan_status lch_delta_layout_new(lch_arena *arena, const lch_delta_metadata *m
     LCH_TRY(number_spec(arena, layout, numbering, err));
     LCH_TRY(choose_stored(arena, layout, err));
     *out = layout;
-    return add_checks(arena, layout, err);
+    return read_properties(arena, layout, err);
 }
 
 lochan_status lch_delta_numbering_copy(lch_arena *arena, const lch_delta_numbering *from,
@@ -200,4 +206,21 @@ lochan_status lch_delta_numbering_copy(lch_arena *arena, const lch_delta_numberi
         }
     }
     return lch_field_copy(arena, &from->names, &out->names, err);
+}
+
+static bool sum_path(const lch_field *parent, int32_t id, uint32_t *sum) {
+    for (size_t i = 0; i < parent->child_count; i++) {
+        const lch_field *child = &parent->children[i];
+        if (child->id == id || sum_path(child, id, sum)) {
+            *sum = *sum * 31 + lch_crc32(lch_span_of(child->name));
+            return true;
+        }
+    }
+    return false;
+}
+
+int32_t lch_delta_lasting_id(const lch_table *table, int32_t id) {
+    uint32_t sum = 0;
+    sum_path(table->name_mapping, id, &sum);
+    return (int32_t)(sum & INT32_MAX);
 }

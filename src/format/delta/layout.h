@@ -22,3 +22,6 @@ lochan_status lch_delta_layout_new(lch_arena *arena, const lch_delta_metadata *m
 
 lochan_status lch_delta_numbering_copy(lch_arena *arena, const lch_delta_numbering *from,
                                        lch_delta_numbering *out, lochan_error *err);
+
+/* A checksum of the field's physical path, which unlike its id is the same in every load. */
+int32_t lch_delta_lasting_id(const lch_table *table, int32_t id);

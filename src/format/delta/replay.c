@@ -117,7 +117,8 @@ static bool only_appends(const char *operation, lch_span info) {
     bool streams = strcmp(operation, "STREAMING UPDATE") == 0;
     if (!streams && strcmp(operation, "WRITE") != 0)
         return false;
-    lch_span mode = member_of(member_of(info, "operationParameters"), streams ? "outputMode" : "mode");
+    lch_span mode =
+        member_of(member_of(info, "operationParameters"), streams ? "outputMode" : "mode");
     return lch_span_is(mode, "\"Append\"") || lch_span_is(mode, "\"ErrorIfExists\"");
 }
 
@@ -127,7 +128,8 @@ static lochan_status add_version(lch_table *table, const lch_delta_step *last,
     lch_delta_state *state = table->native;
     lch_delta_version *native;
     LCH_NEW(&state->memory->arena, native, 1);
-    *native = (lch_delta_version){{.in_commit_ms = LCH_DELTA_ABSENT}, state->layout, state->protocol};
+    *native =
+        (lch_delta_version){{.in_commit_ms = LCH_DELTA_ABSENT}, state->layout, state->protocol};
     if (commit)
         native->info = commit->actions.info;
     int64_t number = last->file.version;
@@ -212,7 +214,7 @@ static lochan_status describe(lch_table *table, lochan_error *err) {
     table->specs = numbering->specs;
     table->spec_count = numbering->spec_count;
     table->spec = &numbering->specs[layout->spec.id];
-    table->properties = layout->metadata->configuration;
+    table->properties = layout->properties;
     table->constraints = layout->constraints;
     table->constraint_count = layout->constraint_count;
     table->can = (lch_abilities){

@@ -30,8 +30,9 @@ typedef struct {
     const struct lch_delta_derivation *derivations; /* one per derived field */
     lch_constraint *constraints;                    /* invariants, then CHECK constraints */
     size_t constraint_count;
-    const char *read_only; /* why a column keeps Lochan from writing, or NULL */
-    int32_t number;        /* the table's schema_id */
+    lch_options properties; /* the configuration, and the description as "comment" */
+    const char *read_only;  /* why a column keeps Lochan from writing, or NULL */
+    int32_t number;         /* the table's schema_id */
 } lch_delta_layout;
 
 /* Which partition column a field is, or -1. */
