@@ -65,8 +65,6 @@ static lochan_status number_children(numberer *work, lch_field *field, lch_field
         child->id = entry->id;
         if (work->mapping == LCH_DELTA_BY_ID)
             entry->ordinal = stored->id;
-        else if (work->mapping == LCH_DELTA_UNMAPPED)
-            stored->id = entry->id;
         LCH_TRY(number_children(work, child, stored, model, entry, err));
     }
     return LOCHAN_OK;

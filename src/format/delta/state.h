@@ -20,8 +20,7 @@ typedef struct {
     const lch_delta_metadata *metadata;
     lch_delta_mapping mapping;
     lch_field schema;
-    /* The same tree with physical names. If the table is mapped, ids are delta.columnMapping.id,
-     * and LCH_NO_ID for elements, keys and values. */
+    /* The same tree with physical names. An id is delta.columnMapping.id, or else LCH_NO_ID. */
     lch_field physical;
     lch_field stored; /* the table's stored_schema */
     /* An identity field per partition column, in order, and then the derived fields. It is the
