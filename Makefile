@@ -40,12 +40,12 @@ test-asan: configure-asan
 	ctest --test-dir build-asan -j $(JOBS) --output-on-failure
 	LOCHAN=build-asan/lochan $(PYTEST) -n $(JOBS) tests --ignore tests/engines --ignore tests/packaging
 
-# Tests say in their names that they are about threads.
+# The tests whose names say that they are about threads, or about work that threads share.
 test-tsan: packages-build $(VENV)/installed
 	$(configure) build-tsan $(CHECKED) -DLOCHAN_SANITIZE=thread
 	cmake --build build-tsan -j $(JOBS) --target lochan_command threaded_tests
 	ctest --test-dir build-tsan -j $(JOBS) --output-on-failure -L threaded
-	LOCHAN=build-tsan/lochan $(PYTEST) -n $(JOBS) tests/test_*.py -k thread
+	LOCHAN=build-tsan/lochan $(PYTEST) -n $(JOBS) tests/test_*.py -k 'thread or row_changes or spill'
 
 test-engines: packages-build packages-engines $(VENV)/installed-engines all
 	$(PYTEST) tests/engines

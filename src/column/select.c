@@ -59,7 +59,7 @@ size_t lch_true_rows(const lch_vector *mask, uint32_t *rows) {
         const uint32_t *codes = mask->values;
         for (size_t i = 0; i < length; i++) {
             rows[count] = (uint32_t)i;
-            count += lch_bit(mask->dictionary->values, codes[i]) & lch_vector_valid(mask, i);
+            count += lch_bit(mask->dictionary->values, codes[i]) && lch_vector_valid(mask, i);
         }
         return count;
     }

@@ -90,10 +90,10 @@ static lochan_status check_memory(aggregation *job, partial *own, lochan_error *
     for (size_t i = 0; i < job->count; i++)
         bytes += own->accumulators[i].cells.capacity + own->accumulators[i].text_bytes +
                  (own->distinct[i] ? lch_key_table_size(own->distinct[i]) : 0);
-    int64_t total = job->bytes += (int64_t)bytes - (int64_t)own->bytes;
+    job->bytes += (int64_t)bytes - (int64_t)own->bytes;
     own->bytes = bytes;
     /* The rest is for tables while they double, and for the scan. */
-    if (total > LCH_MAX(job->ctx->memory_limit / 3 * 2, 1 << 20))
+    if (job->bytes > LCH_MAX(job->ctx->memory_limit / 3 * 2, 1 << 20))
         return lch_fail(err, LOCHAN_NO_MEMORY,
                         "GROUP BY or DISTINCT has too many groups for the memory limit: raise the "
                         "limit, or filter the rows first");

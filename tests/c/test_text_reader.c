@@ -79,8 +79,8 @@ static void test_damaged_text_is_read_or_refused_by_name(void **folder) {
     static const char *const clean[] = {
         "Title\n\na;b;c;d\r\n1,5;\"x\"\"\ny\";13/01/2024 1:05 PM;true\r\n-1.234,5;;3 Aug 2024;\r\n",
         "a,b,c,d\n1e3,YQ==,2024-01-31T08:00:00.5+01:00,\"[1,null]\"\n0.30000000000000004,,,[]\n",
-        "{\"a\":1.5,\"b\":\"\\ud83d\\ude00\",\"d\":[1]}\n{\"e\":{\"f\":[{\"g\":null},{}]},\"a\":-2}"
-        "\n",
+        ("{\"a\":1.5,\"b\":\"\\ud83d\\ude00\",\"d\":[1]}\n"
+         "{\"e\":{\"f\":[{\"g\":null},{}]},\"a\":-2}\n"),
     };
     lch_field element = {.name = "element", .type = LCH_TYPE(LCH_INT8)};
     lch_field declared[] = {

@@ -119,6 +119,8 @@ def test_spark_reads_replaced_retyped_and_added_rows(engines, tmp_path):
     lochan.run(
         "CREATE OR REPLACE TABLE db.rest AS SELECT CAST(id AS BIGINT) AS id, n AS label, kind"
         " FROM db.rest",
+        # Format 1 keeps a former partition field, and so its column, for good.
+        "ALTER TABLE db.rest SET TBLPROPERTIES ('format-version' = '2')",
         "ALTER TABLE db.rest DROP COLUMN kind",
         "ALTER TABLE db.rest ALTER COLUMN label TYPE STRING",
         f"CALL system.add_files('db.rest', '{tmp_path}/more.parquet')",
