@@ -192,10 +192,6 @@ void lch_thrift_write_byte(lch_thrift_writer *writer, int id, int8_t value) {
     lch_buffer_byte(writer->out, value);
 }
 
-void lch_thrift_write_i16(lch_thrift_writer *writer, int id, int16_t value) {
-    write_integer(writer, id, LCH_THRIFT_I16, value);
-}
-
 void lch_thrift_write_i32(lch_thrift_writer *writer, int id, int32_t value) {
     write_integer(writer, id, LCH_THRIFT_I32, value);
 }

@@ -61,7 +61,6 @@ typedef struct {
 
 void lch_thrift_write_bool(lch_thrift_writer *writer, int id, bool value);
 void lch_thrift_write_byte(lch_thrift_writer *writer, int id, int8_t value);
-void lch_thrift_write_i16(lch_thrift_writer *writer, int id, int16_t value);
 void lch_thrift_write_i32(lch_thrift_writer *writer, int id, int32_t value);
 void lch_thrift_write_i64(lch_thrift_writer *writer, int id, int64_t value);
 void lch_thrift_write_binary(lch_thrift_writer *writer, int id, lch_span value);

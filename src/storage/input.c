@@ -42,10 +42,6 @@ int64_t lch_input_size(const lch_input *input) {
     return input->size;
 }
 
-const char *lch_input_path(const lch_input *input) {
-    return input->path;
-}
-
 lochan_status lch_input_read(lch_input *input, int64_t offset, size_t size, void *out,
                              lochan_error *err) {
     if (offset < 0 || offset > input->size || size > (uint64_t)(input->size - offset))

@@ -69,7 +69,6 @@ typedef struct lch_input lch_input;
 lochan_status lch_input_open(lch_context *ctx, const char *path, lch_input **out,
                              lochan_error *err);
 int64_t lch_input_size(const lch_input *input);
-const char *lch_input_path(const lch_input *input);
 /* A range outside the file is LOCHAN_CORRUPT. */
 lochan_status lch_input_read(lch_input *input, int64_t offset, size_t size, void *out,
                              lochan_error *err);

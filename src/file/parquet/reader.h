@@ -14,7 +14,6 @@ void lch_parquet_close(lch_parquet_file *file); /* accepts NULL */
 
 /* Fields have the file's ids, or LCH_NO_ID, and an `ordinal` that the calls below go by. */
 const lch_field *lch_parquet_schema(const lch_parquet_file *file);
-const lch_options *lch_parquet_properties(const lch_parquet_file *file);
 
 typedef struct {
     int64_t first_row, rows;

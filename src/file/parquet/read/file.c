@@ -139,10 +139,6 @@ const lch_field *lch_parquet_schema(const lch_parquet_file *file) {
     return &file->schema;
 }
 
-const lch_options *lch_parquet_properties(const lch_parquet_file *file) {
-    return &file->footer.properties;
-}
-
 const lch_row_group *lch_parquet_groups(const lch_parquet_file *file, size_t *count) {
     *count = file->footer.group_count;
     return file->groups;
