@@ -59,7 +59,7 @@ bool lch_json_first_member(lch_json_cursor *cursor, lch_span *key) {
     return false;
 }
 
-bool lch_json_next_member(lch_json_cursor *cursor, lch_span *key) {
+bool lch_json_later_member(lch_json_cursor *cursor, lch_span *key) {
     if (take(cursor, ','))
         return take_key(cursor, key);
     if (!take(cursor, '}'))

@@ -30,11 +30,11 @@ bool lch_json_take_null(lch_json_cursor *cursor); /* false, and no fault, for an
 /* Steps to the value of an object's first member, or of its next one. False after the last, and
  * for null in place of the object. `key` is as written between its quotes. */
 bool lch_json_first_member(lch_json_cursor *cursor, lch_span *key);
-bool lch_json_next_member(lch_json_cursor *cursor, lch_span *key);
+bool lch_json_later_member(lch_json_cursor *cursor, lch_span *key);
 
 #define LCH_JSON_EACH_MEMBER(cursor, key)                                                          \
     for (bool more_ = lch_json_first_member(cursor, key); more_;                                   \
-         more_ = lch_json_next_member(cursor, key))
+         more_ = lch_json_later_member(cursor, key))
 
 /* Whether a key is the string literal `word`. */
 #define LCH_JSON_KEY_IS(key, word) lch_span_equal(key, (lch_span){word, sizeof(word) - 1})
