@@ -214,8 +214,6 @@ static lochan_status write_retyped(lch_transaction *txn, lch_arena *arena,
                        .rewrites_rows = true,
                        .has_read = true};
     LCH_TRY(follow_layout(txn, retyping, &edit, err));
-    LCH_TRY(
-        lch_move_former_names(txn, &edit.set_properties, retyping->old_id, retyping->new_id, err));
     LCH_TRY(lch_transaction_apply(txn, &edit, err));
     if (!plan->count)
         return LOCHAN_OK;
@@ -239,7 +237,9 @@ lochan_status lch_rewrite_type(lch_transaction *txn, const lch_retyping *retypin
                             "behind; drop the branch, or keep it as a tag",
                             txn->table->refs[i].name);
     lch_arena arena = {0};
+    const lch_table *before = txn->table;
     lochan_status status = write_retyped(txn, &arena, retyping, result, err);
     lch_arena_free(&arena);
-    return status;
+    LCH_TRY(status);
+    return lch_move_former_names(txn, before, retyping->old_id, retyping->new_id, err);
 }

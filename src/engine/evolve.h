@@ -50,6 +50,6 @@ lochan_status lch_check_branch_start(lch_transaction *txn, const lch_version *ve
 lochan_status lch_note_former_name(lch_transaction *txn, lch_options *properties,
                                    const lch_field *field, lochan_error *err);
 
-/* Hands the former names of one field to the field that takes its place. */
-lochan_status lch_move_former_names(lch_transaction *txn, lch_options *properties, int32_t from_id,
+/* Hands the former names of a field of `before` to the field that has taken its place. */
+lochan_status lch_move_former_names(lch_transaction *txn, const lch_table *before, int32_t from_id,
                                     int32_t to_id, lochan_error *err);

@@ -3,12 +3,17 @@
 
 #include <stdlib.h>
 
+static int32_t lasting_id(const lch_table *table, int32_t id) {
+    return table->format->lasting_id ? table->format->lasting_id(table, id) : lch_id_to_stored(id);
+}
+
 lochan_status lch_note_former_name(lch_transaction *txn, lch_options *properties,
                                    const lch_field *field, lochan_error *err) {
     const char *stored = lch_options_get(&txn->table->properties, LCH_FORMER_NAMES, "");
     const char *earlier = lch_options_get(properties, LCH_FORMER_NAMES, stored);
     lch_buffer text = {0};
-    lch_buffer_printf(&text, "%s%s%d=", earlier, *earlier ? "," : "", lch_id_to_stored(field->id));
+    lch_buffer_printf(&text, "%s%s%d=", earlier, *earlier ? "," : "",
+                      lasting_id(txn->table, field->id));
     for (const char *at = field->name; *at; at++) {
         if (*at == ',' || *at == '\\')
             lch_buffer_byte(&text, '\\');
@@ -53,7 +58,7 @@ const lch_field *lch_formerly_named(const lch_table *table, const lch_field *par
         at = end + 1;
         likeness match = take_name(&at, name);
         for (size_t i = 0; match >= best && i < parent->child_count; i++) {
-            if (lch_id_to_stored(parent->children[i].id) == id) {
+            if (lasting_id(table, parent->children[i].id) == id) {
                 found = &parent->children[i];
                 best = match;
             }
@@ -62,21 +67,24 @@ const lch_field *lch_formerly_named(const lch_table *table, const lch_field *par
     return found;
 }
 
-lochan_status lch_move_former_names(lch_transaction *txn, lch_options *properties, int32_t from_id,
+lochan_status lch_move_former_names(lch_transaction *txn, const lch_table *before, int32_t from_id,
                                     int32_t to_id, lochan_error *err) {
     const char *at = lch_options_get(&txn->table->properties, LCH_FORMER_NAMES, NULL);
-    if (!at)
+    if (!at || !lch_field_by_id(txn->table->schema, to_id))
         return LOCHAN_OK;
+    long from = lasting_id(before, from_id), to = lasting_id(txn->table, to_id);
     lch_buffer text = {0};
     while (*at) {
         char *rest;
         long id = strtol(at, &rest, 10);
-        lch_buffer_printf(&text, "%ld", id == lch_id_to_stored(from_id) ? (long)to_id : id);
+        lch_buffer_printf(&text, "%ld", id == from ? to : id);
         at = rest;
         take_name(&at, "");
         lch_buffer_add(&text, rest, (size_t)(at - rest));
     }
     const char *names = lch_buffer_finish(&text, &txn->arena);
     LCH_NEED(names);
-    return lch_options_set(properties, &txn->arena, LCH_FORMER_NAMES, names, err);
+    lch_change change = {.operation = LCH_ALTER};
+    LCH_TRY(lch_options_set(&change.set_properties, &txn->arena, LCH_FORMER_NAMES, names, err));
+    return lch_transaction_apply(txn, &change, err);
 }

@@ -48,6 +48,10 @@ typedef struct lch_format {
      * integers, FLOAT and a decimal's precision may grow. Other changes rewrite every row. */
     bool (*widens)(lch_type from, lch_type to);
 
+    /* A number that every load gives the field, for what is stored by field. NULL if its id is one.
+     */
+    int32_t (*lasting_id)(const lch_table *table, int32_t id);
+
     /* A staged table that does not exist yet. Publishing it, or what is staged on it, creates it.
      * A format that partitions only by columns may append a generated column to the schema for
      * each transform of the spec, here and when it stages LCH_REPLACE_TABLE. */

@@ -17,6 +17,7 @@ const lch_format lch_delta_format = {
     .load = lch_delta_load,
     .stored_type = lch_delta_stored_type,
     .widens = lch_delta_widens,
+    .lasting_id = lch_delta_lasting_id,
     .create = lch_delta_create,
     .plan = lch_delta_plan,
     .plan_feed = lch_delta_plan_feed,
