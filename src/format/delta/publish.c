@@ -5,6 +5,7 @@
 #include "format/delta/actions_write.h"
 #include "format/delta/checkpoint_write.h"
 #include "format/delta/definition.h"
+#include "format/delta/log.h"
 #include "format/delta/paths.h"
 #include "format/delta/properties.h"
 #include "format/delta/staging.h"
@@ -146,15 +147,19 @@ static lochan_status check_base(lch_context *ctx, lch_arena *arena, const lch_ta
     if (is_registered(&base->address))
         LCH_TRY(check_entry(ctx, arena, base, err));
     const char *id = version->info.transaction_id;
-    lch_file_info info;
-    lch_span text;
-    LCH_TRY(lch_storage_stat(ctx, base->metadata_location, &info, err));
-    if (!info.exists)
-        return changed(base, err);
-    if (!id || strlen(id) != LCH_UUID_TEXT - 1)
-        return LOCHAN_OK;
     const char *path = lch_delta_commit_path(arena, state->log, state->version);
     LCH_NEED(path);
+    lch_file_info info;
+    LCH_TRY(lch_storage_stat(ctx, path, &info, err));
+    if (!info.exists) {
+        /* A checkpoint alone may stand for the newest version. */
+        lch_delta_listing listing;
+        LCH_TRY(lch_delta_log_list(ctx, arena, state->log, &listing, err));
+        return listing.newest == state->version ? LOCHAN_OK : changed(base, err);
+    }
+    if (!id || strlen(id) != LCH_UUID_TEXT - 1)
+        return LOCHAN_OK;
+    lch_span text;
     LCH_TRY(lch_storage_read(ctx, arena, path, &text, err));
     return strstr(text.data, id) ? LOCHAN_OK : changed(base, err);
 }

@@ -284,6 +284,7 @@ lochan_status lch_delta_stage(lch_context *ctx, const lch_table *table, const lc
         goto done;
     }
     LCH_CHECK(lch_delta_apply(ctx, table, lch_buffer_span(&self.lines), numbered, &staged, err));
+    staged->metadata_location = NULL; /* until it is published */
     LCH_CHECK(lch_delta_note_change(table, change, staged, err));
     if (change->set_properties.count)
         LCH_CHECK(check_settings(&self.arena, staged, err));
