@@ -2,18 +2,12 @@
 
 #include "base/number.h"
 
-#define REPLACEMENT_CHARACTER 0xfffd
+#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
 static bool fail(lch_json_cursor *cursor) {
     cursor->failed = true;
     cursor->at = cursor->end;
     return false;
-}
-
-static bool take(lch_json_cursor *cursor, char symbol) {
-    bool found = lch_json_peek(cursor) == symbol;
-    cursor->at += found;
-    return found;
 }
 
 static bool take_word(lch_json_cursor *cursor, lch_span word) {
@@ -42,27 +36,27 @@ static bool skip_string(lch_json_cursor *cursor) {
 }
 
 static bool take_key(lch_json_cursor *cursor, lch_span *key) {
-    if (!take(cursor, '"'))
+    if (!lch_json_take(cursor, '"'))
         return fail(cursor);
     key->data = cursor->at;
     if (!skip_string(cursor))
         return false;
     key->size = (size_t)(cursor->at - key->data) - 1;
-    return take(cursor, ':') || fail(cursor);
+    return lch_json_take(cursor, ':') || fail(cursor);
 }
 
 bool lch_json_first_member(lch_json_cursor *cursor, lch_span *key) {
-    if (take(cursor, '{'))
-        return !take(cursor, '}') && take_key(cursor, key);
+    if (lch_json_take(cursor, '{'))
+        return !lch_json_take(cursor, '}') && take_key(cursor, key);
     if (!lch_json_take_null(cursor))
         fail(cursor);
     return false;
 }
 
 bool lch_json_later_member(lch_json_cursor *cursor, lch_span *key) {
-    if (take(cursor, ','))
+    if (lch_json_take(cursor, ','))
         return take_key(cursor, key);
-    if (!take(cursor, '}'))
+    if (!lch_json_take(cursor, '}'))
         fail(cursor);
     return false;
 }
@@ -86,7 +80,7 @@ lch_span lch_json_take_value(lch_json_cursor *cursor) {
     const char *start = cursor->at;
     if (first == '{' || first == '[')
         skip_nested(cursor);
-    else if (take(cursor, '"'))
+    else if (lch_json_take(cursor, '"'))
         skip_string(cursor);
     else
         while (cursor->at<cursor->end && * cursor->at> ' ' && *cursor->at != ',' &&
@@ -124,52 +118,62 @@ static int32_t escaped_unit(const char *at, const char *end) {
     return unit;
 }
 
-static char *put_character(char *out, uint32_t point) {
-    size_t size = point && point < 0x80 ? 1 : point < 0x800 ? 2 : point < 0x10000 ? 3 : 4;
-    for (size_t i = size - 1; i > 0; i--, point >>= 6)
+static int put_character(char *out, uint32_t point) {
+    int size = point < 0x80 ? 1 : point < 0x800 ? 2 : point < 0x10000 ? 3 : 4;
+    for (int i = size - 1; i > 0; i--, point >>= 6)
         out[i] = (char)(0x80 | (point & 0x3f));
     out[0] = (char)(size == 1 ? point : (0xff00U >> size) | point);
-    return out + size;
+    return size;
 }
 
-/* Takes any escape, and gives its character, or -1. */
-static int32_t take_escape(lch_json_cursor *cursor) {
+int lch_json_take_escape(lch_json_cursor *cursor, char *out) {
     static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
-    int32_t unit = escaped_unit(cursor->at, cursor->end);
-    if (unit < 0) {
-        const char *letter = memchr(letters, cursor->at[1], sizeof letters - 1);
+    const char *letter =
+        cursor->end - cursor->at >= 2 ? memchr(letters, cursor->at[1], sizeof letters - 1) : NULL;
+    if (letter) {
         cursor->at += 2;
-        return letter ? meanings[letter - letters] : -1;
+        return put_character(out, (uint32_t)meanings[letter - letters]);
     }
+    int32_t unit = escaped_unit(cursor->at, cursor->end);
+    if (unit < 0)
+        return LCH_JSON_UNKNOWN_ESCAPE;
     cursor->at += 6;
     if (unit < 0xd800 || unit > 0xdfff)
-        return unit;
+        return put_character(out, (uint32_t)unit);
     int32_t low = escaped_unit(cursor->at, cursor->end);
     if (unit >= 0xdc00 || low < 0xdc00 || low > 0xdfff)
-        return REPLACEMENT_CHARACTER;
+        return LCH_JSON_HALF_PAIR;
     cursor->at += 6;
-    return 0x10000 + (unit - 0xd800) * 0x400 + (low - 0xdc00);
+    return put_character(out, (uint32_t)(0x10000 + (unit - 0xd800) * 0x400 + (low - 0xdc00)));
+}
+
+/* Gives the end of what was written, or NULL. Strings that were cut short end in half a pair. */
+static char *take_escape_as_text(lch_json_cursor *cursor, char *out) {
+    int size = lch_json_take_escape(cursor, out);
+    if (size == LCH_JSON_HALF_PAIR)
+        return stpcpy(out, REPLACEMENT_CHARACTER);
+    if (size == LCH_JSON_UNKNOWN_ESCAPE)
+        return NULL;
+    return *out ? out + size : stpcpy(out, LCH_JSON_NUL);
 }
 
 size_t lch_json_take_string(lch_json_cursor *cursor, char *out) {
-    if (!take(cursor, '"'))
+    if (!lch_json_take(cursor, '"'))
         return fail(cursor);
     const char *at = cursor->at, *end = cursor->end;
     char *next = out;
     while (at < end && *at != '"' && *at != '\0') {
         if (*at != '\\') {
             *next++ = *at++;
-        } else if (end - at < 2) {
-            break;
-        } else if (at[1] == '"') {
+        } else if (end - at >= 2 && at[1] == '"') {
             *next++ = '"';
             at += 2;
         } else {
             cursor->at = at;
-            int32_t point = take_escape(cursor);
-            if (point < 0)
+            char *after = take_escape_as_text(cursor, next);
+            if (!after)
                 break;
-            next = put_character(next, (uint32_t)point);
+            next = after;
             at = cursor->at;
         }
     }

@@ -25,6 +25,12 @@ static inline char lch_json_peek(lch_json_cursor *cursor) {
     return '\0';
 }
 
+static inline bool lch_json_take(lch_json_cursor *cursor, char symbol) {
+    bool found = lch_json_peek(cursor) == symbol;
+    cursor->at += found;
+    return found;
+}
+
 bool lch_json_take_null(lch_json_cursor *cursor); /* false, and no fault, for any other value */
 
 /* Steps to the value of an object's first member, or of its next one. False after the last, and
@@ -48,6 +54,12 @@ void lch_json_take_bool(lch_json_cursor *cursor, bool *out);
 /* Writes a string's content and a NUL to `out`, which needs no more room than the string takes
  * with its quotes, and may be its opening quote. Returns the size. */
 size_t lch_json_take_string(lch_json_cursor *cursor, char *out);
+
+/* Takes the escape that the cursor is at, and writes its character as up to 4 bytes of UTF-8.
+ * Returns their number, or one of these. */
+#define LCH_JSON_UNKNOWN_ESCAPE (-1)
+#define LCH_JSON_HALF_PAIR (-2) /* a surrogate without its partner, which is taken */
+int lch_json_take_escape(lch_json_cursor *cursor, char *out);
 
 /* A cursor at the string of a key that a member gave. */
 static inline lch_json_cursor lch_json_cursor_at_key(lch_span key) {

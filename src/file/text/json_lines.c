@@ -28,7 +28,7 @@ static lochan_status need_object(lch_span line, lochan_error *err) {
 
 typedef struct {
     lch_text_columns *columns;
-    lch_json_cursor cursor;
+    lch_json_tokens tokens;
     lch_text_place place;
 } json_sampler;
 
@@ -37,7 +37,7 @@ static lochan_status observe(json_sampler *sampler, lch_text_column *column, loc
 static lochan_status observe_members(json_sampler *sampler, lch_text_column *column,
                                      lochan_error *err) {
     column->seen |= LCH_SEEN_OBJECT;
-    for (lch_span key; lch_json_next_member(&sampler->cursor, &key);) {
+    for (lch_span key; lch_json_next_member(&sampler->tokens, &key);) {
         lch_text_column *child;
         LCH_TRY(lch_text_column_named(sampler->columns, column, key, NULL, &child, err));
         LCH_TRY(observe(sampler, child, err));
@@ -52,7 +52,7 @@ static lochan_status observe_items(json_sampler *sampler, lch_text_column *colum
     if (!element)
         LCH_TRY(lch_text_column_named(sampler->columns, column, lch_span_of("element"), NULL,
                                       &element, err));
-    while (lch_json_next_item(&sampler->cursor))
+    while (lch_json_next_item(&sampler->tokens))
         LCH_TRY(observe(sampler, element, err));
     return LOCHAN_OK;
 }
@@ -65,13 +65,13 @@ static bool is_quoted_real(lch_span text) {
 }
 
 static lochan_status observe(json_sampler *sampler, lch_text_column *column, lochan_error *err) {
-    lch_json_token token = lch_json_next_value(&sampler->cursor);
+    lch_json_token token = lch_json_next_value(&sampler->tokens);
     const lch_spelling *known = &column->spelling;
     if (token.kind == LCH_TOKEN_OBJECT && (!known->declared || known->type.kind == LCH_STRUCT))
         return observe_members(sampler, column, err);
     if (token.kind == LCH_TOKEN_ARRAY && (!known->declared || known->type.kind == LCH_LIST))
         return observe_items(sampler, column, err);
-    lch_text_example example = {lch_json_finish_value(&sampler->cursor, token), sampler->place};
+    lch_text_example example = {lch_json_finish_value(&sampler->tokens, token), sampler->place};
     if (token.kind == LCH_TOKEN_NULL)
         return LOCHAN_OK;
     unsigned seen = token.kind == LCH_TOKEN_WORD ? LCH_SEEN_JSON_WORD
@@ -81,10 +81,10 @@ static lochan_status observe(json_sampler *sampler, lch_text_column *column, loc
 }
 
 static lochan_status observe_line(json_sampler *sampler, lch_span line, lochan_error *err) {
-    sampler->cursor.rest = line;
+    sampler->tokens.cursor = lch_json_cursor_over(line);
     LCH_TRY(need_object(line, err));
     LCH_TRY(observe(sampler, &sampler->columns->root, err));
-    return lch_json_cursor_end(&sampler->cursor, err);
+    return lch_json_tokens_end(&sampler->tokens, err);
 }
 
 lochan_status lch_json_lines_sample(lch_text_columns *columns, const lch_text_chunk *sample,
@@ -99,12 +99,12 @@ lochan_status lch_json_lines_sample(lch_text_columns *columns, const lch_text_ch
         counted = line.data;
         status = observe_line(&sampler, line, err);
     }
-    lch_buffer_free(&sampler.cursor.unescaped);
+    lch_buffer_free(&sampler.tokens.unescaped);
     return lch_text_error_at(err, status, sampler.place);
 }
 
 typedef struct {
-    lch_json_cursor cursor;
+    lch_json_tokens tokens;
     lch_buffer scratch;
 } json_reader;
 
@@ -133,7 +133,7 @@ static lochan_status add_text(json_reader *reader, const lch_text_column *column
 static lochan_status add_members(json_reader *reader, const lch_text_column *column,
                                  lch_builder *builder, lochan_error *err) {
     size_t expected = 0;
-    for (lch_span key; lch_json_next_member(&reader->cursor, &key);) {
+    for (lch_span key; lch_json_next_member(&reader->tokens, &key);) {
         const lch_text_column *child =
             expected < column->child_count ? column->children[expected] : NULL;
         if (!child || !lch_span_equal(key, lch_span_of(child->name)))
@@ -156,7 +156,7 @@ static lochan_status add_members(json_reader *reader, const lch_text_column *col
 
 static lochan_status add_entries(json_reader *reader, const lch_text_column *entries,
                                  lch_builder *builder, lochan_error *err) {
-    for (lch_span key; lch_json_next_member(&reader->cursor, &key);) {
+    for (lch_span key; lch_json_next_member(&reader->tokens, &key);) {
         if (entries->children[0]->spelling.type.kind != LCH_STRING && lch_spells_null(key))
             return lch_text_misfit(entries->children[0], key, err);
         LCH_TRY(add_text(reader, entries->children[0], key, &builder->children[0], err));
@@ -168,7 +168,7 @@ static lochan_status add_entries(json_reader *reader, const lch_text_column *ent
 
 static lochan_status add_value(json_reader *reader, const lch_text_column *column,
                                lch_builder *builder, lochan_error *err) {
-    lch_json_token token = lch_json_next_value(&reader->cursor);
+    lch_json_token token = lch_json_next_value(&reader->tokens);
     lch_kind kind = column->spelling.type.kind;
     if (token.kind == LCH_TOKEN_NULL) {
         lch_builder_null(builder);
@@ -179,10 +179,10 @@ static lochan_status add_value(json_reader *reader, const lch_text_column *colum
     } else if (token.kind == LCH_TOKEN_OBJECT && kind == LCH_MAP) {
         LCH_TRY(add_entries(reader, column->children[0], &builder->children[0], err));
     } else if (token.kind == LCH_TOKEN_ARRAY && kind == LCH_LIST) {
-        while (lch_json_next_item(&reader->cursor))
+        while (lch_json_next_item(&reader->tokens))
             LCH_TRY(add_value(reader, column->children[0], &builder->children[0], err));
     } else {
-        lch_span text = lch_json_finish_value(&reader->cursor, token);
+        lch_span text = lch_json_finish_value(&reader->tokens, token);
         return add_text(reader, column, text, builder, err);
     }
     lch_builder_end_row(builder);
@@ -191,16 +191,16 @@ static lochan_status add_value(json_reader *reader, const lch_text_column *colum
 
 static lochan_status add_document(json_reader *reader, const lch_text_column *column, lch_span text,
                                   lch_builder *builder, lochan_error *err) {
-    reader->cursor.rest = text;
+    reader->tokens.cursor = lch_json_cursor_over(text);
     lochan_status status = add_value(reader, column, builder, err);
     /* Broken JSON is the cause of whatever else went wrong. */
-    if (status == LOCHAN_OK || reader->cursor.problem || reader->cursor.unescaped.failed)
-        return lch_json_cursor_end(&reader->cursor, err);
+    if (status == LOCHAN_OK || reader->tokens.problem || reader->tokens.unescaped.failed)
+        return lch_json_tokens_end(&reader->tokens, err);
     return status;
 }
 
 static void free_reader(json_reader *reader) {
-    lch_buffer_free(&reader->cursor.unescaped);
+    lch_buffer_free(&reader->tokens.unescaped);
     lch_buffer_free(&reader->scratch);
 }
 

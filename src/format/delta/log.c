@@ -177,19 +177,25 @@ static lochan_status add_history(lch_arena *arena, const lch_delta_listing *list
     return add_steps(arena, listing->commits, start + 1, checkpoint, true, out, err);
 }
 
-/* The file that leads furthest from `first` without passing `last`, or NULL. */
-static const lch_delta_log_file *longest_stride(const lch_delta_listing *listing, int64_t first,
-                                                int64_t last) {
-    const lch_delta_log_files kinds[] = {listing->commits, listing->compactions};
-    const lch_delta_log_file *best = NULL;
-    for (size_t kind = 0; kind < LCH_COUNT(kinds); kind++) {
-        lch_delta_log_files files = kinds[kind];
-        for (size_t i = index_from(files, first);
-             i < files.count && files.items[i].first_version == first; i++)
-            if (files.items[i].version <= last)
-                best = &files.items[i];
-    }
-    return best;
+static bool has_commits(const lch_delta_listing *listing, int64_t first, int64_t last) {
+    size_t count = index_from(listing->commits, last + 1) - index_from(listing->commits, first);
+    return (int64_t)count == last - first + 1;
+}
+
+/* The file that leads on from `first` without passing `last`, or NULL. A compaction only stands in
+ * for missing commits: the others are read for the history anyway. */
+static const lch_delta_log_file *next_file(const lch_delta_listing *listing, int64_t first,
+                                           int64_t last) {
+    lch_delta_log_files compactions = listing->compactions;
+    const lch_delta_log_file *found = NULL;
+    if (has_commits(listing, first, first))
+        found = &listing->commits.items[index_from(listing->commits, first)];
+    for (size_t i = index_from(compactions, first);
+         i < compactions.count && compactions.items[i].first_version == first; i++)
+        if (compactions.items[i].version <= last &&
+            !has_commits(listing, first, compactions.items[i].version))
+            found = &compactions.items[i];
+    return found;
 }
 
 lochan_status lch_delta_log_route(lch_arena *arena, const lch_delta_listing *listing,
@@ -203,7 +209,7 @@ lochan_status lch_delta_log_route(lch_arena *arena, const lch_delta_listing *lis
     }
     LCH_TRY(add_steps(arena, listing->checkpoints, checkpoint, checkpoint, false, out, err));
     for (int64_t next = checkpoint + 1; next <= version;) {
-        const lch_delta_log_file *file = longest_stride(listing, next, version);
+        const lch_delta_log_file *file = next_file(listing, next, version);
         if (!file)
             return lch_fail(err, LOCHAN_CORRUPT,
                             "%s lacks the commit of version %" PRId64 ", which version %" PRId64

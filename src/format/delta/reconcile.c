@@ -41,8 +41,12 @@ static void keep_unmentioned(const file_set *seen, const lch_delta_file **files,
 }
 
 static void keep_newest(const file_set *seen, const lch_delta_step *step, file_list lists[2]) {
-    for (size_t i = step->actions.file_count; i-- > 0;) {
-        const lch_delta_file *file = step->actions.files[i];
+    size_t count = step->actions.file_count;
+    /* Delta Kernel has written compactions that were not reconciled, with the newest action first.
+     */
+    bool newest_first = step->file.kind == LCH_DELTA_COMPACTION;
+    for (size_t i = 0; i < count; i++) {
+        const lch_delta_file *file = step->actions.files[newest_first ? i : count - 1 - i];
         if (file->kind == LCH_DELTA_CDC)
             continue;
         const lch_delta_file **slot = slot_of(seen, file);
