@@ -274,6 +274,7 @@ static lochan_status mark_staged(lch_table *staged, const lch_table *from, lch_s
     lch_table *base = lch_table_retain(before->base ? before->base : from);
     LCH_TRY(lch_table_defer(&staged->arena, base, err));
     state->base = base;
+    staged->metadata_location = base->metadata_location; /* NULL for a table that is new */
     lch_buffer pending = {0};
     lch_buffer_add(&pending, before->pending.data, before->pending.size);
     lch_buffer_add(&pending, lines.data, lines.size);
