@@ -572,3 +572,38 @@ def test_a_damaged_log_never_crashes(lochan, log, tmp_path):
         done = subprocess.run(lochan.command("sql", query), capture_output=True, check=False)
         outcomes.add(done.returncode)
     assert outcomes == {0, 1}
+
+
+def test_many_files_are_replayed_and_planned_in_order(lochan, log):
+    model = log.add({"id": [0]})
+    files = [
+        changed(
+            model,
+            path=f"{id}.parquet",
+            partitionValues={"p": str(id % 7)},
+            stats=json.dumps(bounds("id", id, id)),
+        )
+        for id in range(5000)
+    ]
+    log.commit(protocol(), metadata(ID, column("p", "integer"), partitions=["p"]))
+    for start in range(0, 5000, 500):
+        log.commit(*files[start : start + 500], *map(remove, files[start : start + 500 : 10]))
+    live = [id for id in range(5000) if id % 10]
+    listed = lochan.rows(f"SELECT file_path FROM delta.`{log.path}`.files")
+    assert [int(os.path.basename(path).split(".")[0]) for (path,) in listed] == live
+    expected = sum(id >= 1234 and id % 7 == 3 for id in live)
+    assert files_read(lochan, log, "id >= 1234 AND p = 3") == expected
+
+
+def test_a_former_name_finds_its_column_after_the_log_is_cleaned(lochan, log):
+    lochan.sql(
+        f"""CREATE TABLE {log} (a INT, l ARRAY<INT>, b INT, c INT) USING delta
+                TBLPROPERTIES ('delta.checkpointInterval' = '4');
+            INSERT INTO {log} VALUES (1, NULL, 2, 3);
+            ALTER TABLE {log} RENAME COLUMN b TO x;
+            ALTER TABLE {log} DROP COLUMN a;
+            ALTER TABLE {log} ADD COLUMN d INT"""
+    )
+    for version in range(4):
+        log.file(version).unlink()
+    assert lochan.value(f"SELECT b FROM {log}") == 2
