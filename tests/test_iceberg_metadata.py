@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import random
 import shutil
 import struct
@@ -9,7 +10,9 @@ import subprocess
 import zlib
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from uuid import UUID
 
+import fastavro
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -171,6 +174,8 @@ def test_metrics_modes(lochan):
         ("write.metadata.metrics.default", "truncate(0)", "metrics mode"),
         ("write.parquet.compression-codec", "zip", "zip"),
         ("schema.name-mapping.default", "{", "name-mapping"),
+        ("write.data.path", "data", "absolute path"),
+        ("write.metadata.path", "", "absolute path"),
         ("current-snapshot-id", "1", "reserved"),
     ],
 )
@@ -289,3 +294,75 @@ def test_random_damage_never_crashes(table):
             statuses.add(subprocess.run(command, capture_output=True, check=False).returncode)
         path.write_bytes(whole)
     assert statuses == {0, 1}
+
+
+def test_a_table_behind_a_link_is_writable(table, tmp_path):
+    link = tmp_path / "link"
+    link.symlink_to(table.folder)
+    Directory(table.lochan, link).rows("""
+        INSERT INTO {t} VALUES (4, 'b'); DELETE FROM {t} WHERE id = 1; OPTIMIZE {t};
+        VACUUM {t} RETAIN 0 HOURS FORCE""")
+    link.unlink()
+    assert str(link) not in table.metadata_path.read_text()
+    assert len(list(table.folder.rglob("*.parquet"))) == 2
+    assert peer_ids(table) == [2, 3, 4]
+    copy = Directory(table.lochan, shutil.copytree(table.folder, tmp_path / "copy"))
+    assert "moved or copied" in copy.error("DELETE FROM {t}")
+
+
+def test_vacuum_by_path_spares_what_a_catalog_has_added(table):
+    catalog = peer_catalog(table.lochan)
+    catalog.register_table("db.t", str(table.metadata_path))
+    table.lochan.sql("INSERT INTO db.t VALUES (4, 'b')")
+    for path in table.folder.rglob("*"):
+        os.utime(path, (0, 0))
+    assert "through that catalog" in table.error("VACUUM {t}")
+    assert table.lochan.rows("VACUUM db.t; SELECT count(*) FROM db.t")[-1] == (4,)
+
+
+@pytest.mark.parametrize("block_bytes", [16000, 64000])
+@pytest.mark.parametrize(("content", "total"), [(0, "total-data-files"), (1, "total-delete-files")])
+def test_a_manifest_list_cut_between_blocks_is_refused(table, block_bytes, content, total):
+    table.rows("DELETE FROM {t} WHERE id = 1")
+    listed, metadata = Avro(table.manifest_list()), table.metadata()
+    live = sorted(listed.records, key=lambda record: record["content"] == content)
+    spent = live[0] | {"added_files_count": 0, "existing_files_count": 0}
+    with listed.path.open("wb") as file:
+        records = [live[0], *[spent] * 1000, live[1]]
+        fastavro.writer(file, listed.schema, records, sync_interval=block_bytes)
+    # Totals that a writer got wrong do not count against a list that is whole.
+    metadata["snapshots"][-1]["summary"][total] = "7"
+    table.save(metadata)
+    assert table.rows(IDS) == [(2,), (3,)]
+    whole = listed.path.read_bytes()
+    listed.path.write_bytes(whole[: whole.rindex(whole[-16:], 0, -16) + 16])
+    assert f"cut short: it leads to 0 files, but {total}" in table.error(IDS)
+
+
+def edit_metrics(table, **columns):
+    (manifest,) = table.manifests(0)
+    for name, values in columns.items():
+        pairs = [{"key": key, "value": value} for key, value in values.items()]
+        manifest.records[0]["data_file"][name] = pairs
+    manifest.save()
+
+
+def test_counts_that_leave_out_null_structs_delete_no_other_row(lochan, tmp_path):
+    table = Directory(lochan, tmp_path / "t")
+    table.rows("""
+        CREATE TABLE {t} (id INT, s STRUCT<x: DOUBLE>);
+        INSERT INTO {t} VALUES (1, named_struct('x', 5.0)), (2, NULL)""")
+    edit_metrics(table, value_counts={3: 1}, null_value_counts={3: 0})  # as Java writes them
+    assert table.rows("SELECT id FROM {t} WHERE s.x IS NULL") == [(2,)]
+    assert table.rows("DELETE FROM {t} WHERE s.x > 0;" + IDS) == [(2,)]
+
+
+def test_uuid_bounds_that_java_joined_as_signed_hide_no_row(lochan, tmp_path):
+    table = Directory(lochan, tmp_path / "t")
+    keys = [UUID(int=first << 120) for first in (0x10, 0x70, 0x20, 0xF0)]
+    values = ", ".join(f"('{key}')" for key in keys)
+    table.rows(f"""
+        CREATE TABLE {{t}} (u UUID) TBLPROPERTIES ('write.parquet.row-group-limit' = '2');
+        INSERT INTO {{t}} VALUES {values}""")
+    edit_metrics(table, upper_bounds={1: keys[1].bytes})
+    assert table.rows(f"SELECT count(*) FROM {{t}} WHERE u = '{keys[3]}'") == [(1,)]

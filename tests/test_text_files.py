@@ -262,3 +262,27 @@ def test_a_late_json_key_is_never_dropped(lochan, save):
     assert "line 5001: the key 'late'" in lochan.run("load", "t", path, status=1).stderr
     lochan.run("load", "t", path, "--schema", "late INT")
     assert lochan.rows("SELECT count(text), sum(late) FROM t") == [(5000, 1)]
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "wanted"),
+    [
+        ("12", "1.5", "DOUBLE"),
+        ("12", "007", "STRING"),
+        ("2024-01-31", "2024-01-31 08:00:00", "TIMESTAMP_NTZ"),
+    ],
+)
+def test_the_advice_for_a_late_misfit_works(lochan, save, early, late, wanted):
+    path = save("Unit Price,note\n" + f"{early},{'x' * 1000}\n" * 2200 + f"{late},y\n")
+    message = lochan.run("load", "t", path, status=1).stderr
+    (schema,) = re.findall(r"--schema '(.*)'", message)
+    assert schema == f"`Unit Price` {wanted}"
+    lochan.run("load", "t", path, "--schema", schema)
+    assert lochan.value("SELECT count(*) FROM t") == 2201
+
+
+@pytest.mark.parametrize("row", ["'a', 'b'", "'a', 1", "'', 'b', 'c'", "1"])
+def test_a_row_of_nulls_survives_our_own_csv(lochan, tmp_path, row):
+    query = f"VALUES ({row}), ({', '.join('NULL' for _ in row.split(','))})"
+    lochan.run("sql", query, "--output", tmp_path / "out.csv")
+    assert lochan.rows(f"SELECT * FROM '{tmp_path}/out.csv'") == lochan.rows(query)

@@ -120,10 +120,6 @@ const lch_expr *lch_expr_in_vector(lch_arena *arena, const lch_expr *value,
     return set->values ? set : NULL;
 }
 
-const lch_expr *lch_expr_is_true(lch_arena *arena, const lch_expr *condition) {
-    return lch_expr_binary(arena, "<=>", condition, lch_expr_bool(arena, true));
-}
-
 lochan_status lch_expr_rewrite(lch_arena *arena, const lch_expr *expr, lch_expr_replacer *replace,
                                void *state, const lch_expr **out, lochan_error *err) {
     const lch_expr *replacement = NULL, **arguments;

@@ -68,8 +68,6 @@ const lch_expr *lch_expr_cast(lch_arena *arena, const lch_expr *argument, const 
  * and the result prunes. */
 const lch_expr *lch_expr_in_vector(lch_arena *arena, const lch_expr *value,
                                    const lch_vector *values);
-/* `condition` IS TRUE, which is never NULL. Under "not" it gives the rows that a DELETE keeps. */
-const lch_expr *lch_expr_is_true(lch_arena *arena, const lch_expr *condition);
 
 static inline bool lch_expr_is_call(const lch_expr *expr, const char *name) {
     return expr->kind == LCH_EXPR_CALL && strcmp(expr->name, name) == 0;

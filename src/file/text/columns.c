@@ -129,14 +129,42 @@ lochan_status lch_text_column_observe(lch_text_columns *columns, lch_text_column
 
 static const char *advice_for(const lch_spelling *spelling) {
     lch_kind kind = spelling->type.kind;
-    if (!spelling->declared)
-        return ", the type that the first rows suggest: give the column's type with --schema";
     if (kind == LCH_DATE || kind == LCH_TIMESTAMP)
         return ": write it as in 2024-01-31, or give --date-format";
     return kind == LCH_BINARY || kind == LCH_FIXED ? " in base64" : "";
 }
 
+/* A type that takes both the sample's values and the one that did not fit. */
+static const char *roomier_type(const lch_spelling *spelling, lch_span text) {
+    lch_spelling wider = *spelling;
+    lch_value value;
+    if (spelling->type.kind == LCH_INT64)
+        wider.type = LCH_TYPE(LCH_DOUBLE);
+    else if (spelling->type.kind == LCH_DATE)
+        wider.type = LCH_TYPE(LCH_TIMESTAMP);
+    else
+        return "STRING";
+    if (!lch_spelling_read(&wider, text, NULL, &value))
+        return "STRING";
+    return wider.type.kind == LCH_DOUBLE ? "DOUBLE" : "TIMESTAMP_NTZ";
+}
+
+static lochan_status refuse_surprise(const lch_text_column *column, lch_span text,
+                                     lochan_error *err) {
+    lch_buffer name = {0};
+    lch_format_name(&name, column->name);
+    lch_error_set(err, LOCHAN_INVALID,
+                  "column %s: '%.*s' does not fit %s, the type that the first rows suggest: give "
+                  "the column's type, as in --schema '%.*s %s'",
+                  column->name, LCH_SHOW(text), lch_type_name(column->spelling.type).text,
+                  LCH_SHOW(lch_buffer_span(&name)), roomier_type(&column->spelling, text));
+    lch_buffer_free(&name);
+    return LOCHAN_INVALID;
+}
+
 lochan_status lch_text_misfit(const lch_text_column *column, lch_span text, lochan_error *err) {
+    if (!column->spelling.declared)
+        return refuse_surprise(column, text, err);
     return lch_fail(err, LOCHAN_INVALID, "column %s: '%.*s' does not fit %s%s", column->name,
                     LCH_SHOW(text), lch_type_name(column->spelling.type).text,
                     advice_for(&column->spelling));

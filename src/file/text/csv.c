@@ -267,6 +267,13 @@ static lochan_status fill_batch(batch_reader *reader, const lch_field *schema, l
     return LOCHAN_OK;
 }
 
+bool lch_csv_keeps_bare_rows(const lch_text_file *file) {
+    for (size_t i = 0; i < file->width; i++)
+        if (!lch_is_variable(file->columns[i]->spelling.type))
+            return false;
+    return true;
+}
+
 lochan_status lch_csv_read(const lch_text_columns *columns, const lch_field *schema,
                            lch_text_chunk *chunk, lch_records *records, lch_vector **out,
                            lochan_error *err) {
@@ -274,6 +281,7 @@ lochan_status lch_csv_read(const lch_text_columns *columns, const lch_field *sch
     if (!records->text) {
         LCH_NEED(lch_records_split(records, chunk->text.data, chunk->text.size, file->delimiter));
         LCH_TRY(lch_csv_check_end(chunk, records, err));
+        records->kept_width = lch_csv_keeps_bare_rows(file) ? file->width : 0;
     }
     size_t fields_left = records->ends.size / sizeof(uint32_t) - records->next;
     *out = NULL;

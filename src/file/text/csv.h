@@ -25,3 +25,7 @@ lochan_status lch_csv_check_width(const lch_text_chunk *chunk, const lch_records
 /* Fails if the text goes on after its last record, inside quotes. */
 lochan_status lch_csv_check_end(const lch_text_chunk *chunk, const lch_records *records,
                                 lochan_error *err);
+
+/* Spreadsheets pad with rows of only delimiters, so those are skipped. But where every column takes
+ * "" as a value, a row of NULLs has no other spelling. The types must have been chosen. */
+bool lch_csv_keeps_bare_rows(const lch_text_file *file);

@@ -189,8 +189,6 @@ static lochan_status observe_rows(lch_text_columns *columns, const lch_text_chun
                                                 err));
         }
     }
-    if (records->bare_records > 0)
-        lch_notice(columns->ctx, "%s: rows that hold only delimiters are skipped", file->name);
     if (total && whole)
         lch_notice(columns->ctx,
                    "%s, line %lld: this looks like a row of totals, and is read as data",
@@ -226,7 +224,9 @@ static lochan_status study(lch_text_columns *columns, lch_text_file *file, lch_t
     file->spaced = is_spaced(records, header);
     file->width = used_width(*records, header, file->has_header ? 0 : columns->declared_count);
     LCH_TRY(name_columns(columns, file, sample, records, header, err));
-    return observe_rows(columns, sample, records, whole, err);
+    LCH_TRY(observe_rows(columns, sample, records, whole, err));
+    file->has_bare_rows = records->bare_records > 0;
+    return LOCHAN_OK;
 }
 
 lochan_status lch_csv_sample(lch_text_columns *columns, lch_text_file *file, lch_text_chunk *sample,

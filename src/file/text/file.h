@@ -16,6 +16,7 @@ typedef struct {
     bool spaced;               /* each delimiter has a space after it */
     lch_text_column **columns; /* for each field of a record */
     size_t width;
+    bool has_bare_rows; /* its sample has rows of only delimiters */
 } lch_text_file;
 
 /* Whole records in valid UTF-8, which end in a line break and may be changed in place. */

@@ -173,7 +173,12 @@ static lochan_status sample_files(text_source *reader, lochan_error *err) {
     if (reader->columns.root.child_count == 0)
         return lch_fail(err, LOCHAN_INVALID, "%s is empty: it has no header and no rows",
                         reader->files[0].name);
-    return lch_text_infer(&reader->columns, &reader->schema, err);
+    LCH_TRY(lch_text_infer(&reader->columns, &reader->schema, err));
+    for (lch_text_file *file = reader->files; file < reader->files + reader->file_count; file++)
+        if (file->has_bare_rows && !lch_csv_keeps_bare_rows(file))
+            lch_notice(reader->columns.ctx, "%s: rows that hold only delimiters are skipped",
+                       file->name);
+    return LOCHAN_OK;
 }
 
 typedef struct {

@@ -187,8 +187,9 @@ bool lch_records_next(lch_records *records, lch_record *out) {
         const char *at = records->text + lch_field_start(records, first);
         while (*at == records->delimiter || *at == ' ' || *at == '\t')
             at++;
-        if (!lch_is_line_break(*at)) {
-            *out = (lch_record){(uint32_t)first, (uint32_t)(last + 1 - first)};
+        size_t count = last + 1 - first;
+        if (!lch_is_line_break(*at) || (count > 1 && count == records->kept_width)) {
+            *out = (lch_record){(uint32_t)first, (uint32_t)count};
             return true;
         }
         records->bare_records += last > first;

@@ -22,6 +22,7 @@ typedef struct {
     lch_buffer ends; /* uint32: twice the offset, plus 1 for the last field of a record */
     size_t next;
     size_t bare_records; /* those passed over that held delimiters and nothing else */
+    size_t kept_width;   /* a record of this many empty fields is not passed over; 0 for none */
 } lch_records;
 
 typedef struct {

@@ -105,6 +105,21 @@ lochan_status lch_directory_newest(lch_context *ctx, lch_arena *arena, const cha
     return LOCHAN_OK;
 }
 
+lochan_status lch_directory_check_owner(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                                        lochan_error *err) {
+    const char *folder, *newest;
+    if (!lch_metadata_of(table)->is_directory)
+        return LOCHAN_OK;
+    LCH_NEED(folder = lch_path_parent(arena, lch_metadata_of(table)->path));
+    LCH_TRY(lch_directory_newest(ctx, arena, folder, &newest, err));
+    if (newest && catalog_version(newest) >= 0)
+        return lch_fail(err, LOCHAN_INVALID,
+                        "a catalog has written %s, so %s may need files that its numbered versions "
+                        "do not name; name the table through that catalog",
+                        newest, table->label);
+    return LOCHAN_OK;
+}
+
 /* The newest metadata file under a table's folder, or NULL. */
 static lochan_status find_in_folder(lch_context *ctx, lch_arena *arena, const char *root,
                                     const char **out, lochan_error *err) {

@@ -24,6 +24,10 @@ lochan_status lch_directory_find(lch_context *ctx, lch_arena *arena, const char 
 lochan_status lch_directory_newest(lch_context *ctx, lch_arena *arena, const char *folder,
                                    const char **out, lochan_error *err);
 
+/* Fails if a catalog has taken a directory table over, and has versions that it does not know. */
+lochan_status lch_directory_check_owner(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                                        lochan_error *err);
+
 /* NULL when memory runs out. */
 const char *lch_next_metadata_path(const lch_draft *draft);
 const char *lch_manifest_folder(lch_arena *arena, const lch_table *table);

@@ -4,6 +4,9 @@
 
 #include <inttypes.h>
 
+/* The sizes at which Avro's libraries end a block: Rust's and Python's, and Java's. */
+static const size_t block_limits[] = {16000, 64000};
+
 enum {
     PATH,
     LENGTH,
@@ -36,6 +39,7 @@ typedef struct {
     const lch_table *table;
     const lch_avro_type *record, *range;
     const size_t *slots, *range_slots;
+    bool may_be_cut; /* it has no block, or ends just where a writer would start another */
 } list_reader;
 
 static lch_partition_range read_range(const list_reader *reader, lch_avro_cursor *cursor) {
@@ -135,6 +139,13 @@ static lochan_status match_layout(list_reader *reader, lch_arena *scratch, locha
     return LOCHAN_OK;
 }
 
+static bool fills_block(size_t size_before, size_t size_after) {
+    for (size_t i = 0; i < LCH_COUNT(block_limits); i++)
+        if (size_before < block_limits[i] && size_after >= block_limits[i])
+            return true;
+    return false;
+}
+
 static lochan_status decode_list(list_reader *reader, lch_arena *scratch, lch_buffer *block,
                                  lch_span content, lch_manifests *out, lochan_error *err) {
     lch_avro_file file;
@@ -144,9 +155,12 @@ static lochan_status decode_list(list_reader *reader, lch_arena *scratch, lch_bu
     for (size_t i = 0; i < file.block_count; i++) {
         lch_avro_cursor cursor;
         LCH_TRY(lch_avro_block_open(&file, i, block, &cursor, err));
+        const char *start = cursor.at;
         for (int64_t record = 0; record < file.blocks[i].records; record++) {
             lch_manifest manifest;
+            size_t size_before = (size_t)(cursor.at - start);
             LCH_TRY(read_manifest(reader, &cursor, &manifest, err));
+            reader->may_be_cut = fills_block(size_before, (size_t)(cursor.at - start));
             LCH_PUSH(reader->arena, out->items, out->count, manifest);
         }
         if (cursor.at != cursor.end)
@@ -183,18 +197,34 @@ static lochan_status read_inline(lch_context *ctx, const list_reader *reader, lc
     return LOCHAN_OK;
 }
 
-/* An Avro file that is cut between blocks looks whole, so its end is checked against the summary.
- */
+/* INT64_MAX if a manifest does not say. */
+static int64_t count_live_files(lch_manifests manifests, bool of_deletes) {
+    int64_t files = 0;
+    for (size_t i = 0; i < manifests.count; i++) {
+        const lch_manifest *manifest = &manifests.items[i];
+        for (int state = 0; state < LCH_ENTRY_DELETED; state++)
+            if (manifest->holds_deletes == of_deletes)
+                files = manifest->files[state] < 0 ? INT64_MAX
+                                                   : lch_add_counts(files, manifest->files[state]);
+    }
+    return files;
+}
+
+/* An Avro file that is cut between blocks looks whole, but falls short of the summary's totals.
+ * Some writers get those wrong, so they count only against a list that may be cut. */
 static lochan_status check_complete(lch_arena *scratch, const lch_log_entry *snapshot,
                                     lch_manifests manifests, lochan_error *err) {
+    static const char *const totals[] = {"total-data-files", "total-delete-files"};
     json_object *json;
-    int64_t files = 0;
-    if (manifests.count)
-        return LOCHAN_OK;
     LCH_TRY(lch_json_parse(scratch, snapshot->text, &json, err));
-    json_object *total = lch_json_get(lch_json_get(json, "summary"), "total-data-files");
-    if (lch_parse_int64(lch_json_span(total), &files) && files > 0)
-        return lch_fail(err, LOCHAN_CORRUPT, "it is empty, but its snapshot has data files");
+    for (size_t i = 0; i < LCH_COUNT(totals); i++) {
+        int64_t total, found = count_live_files(manifests, i == 1);
+        json_object *text = lch_json_get(lch_json_get(json, "summary"), totals[i]);
+        if (lch_parse_int64(lch_json_span(text), &total) && total > found)
+            return lch_fail(err, LOCHAN_CORRUPT,
+                            "it is cut short: it leads to %" PRId64 " files, but %s is %" PRId64,
+                            found, totals[i], total);
+    }
     return LOCHAN_OK;
 }
 
@@ -205,7 +235,7 @@ lochan_status lch_manifest_list_read(lch_context *ctx, lch_arena *arena, const l
     if (!version)
         return LOCHAN_OK;
     const lch_log_entry *snapshot = version->native;
-    list_reader reader = {.arena = arena, .table = table};
+    list_reader reader = {.arena = arena, .table = table, .may_be_cut = true};
     lch_arena scratch = {0};
     lch_buffer block = {0};
     lch_span content;
@@ -218,7 +248,7 @@ lochan_status lch_manifest_list_read(lch_context *ctx, lch_arena *arena, const l
     LCH_CHECK(LCH_GOT(path = lch_metadata_rebase(&scratch, table, snapshot->path)));
     LCH_CHECK(lch_storage_read(ctx, &scratch, path, &content, err));
     status = decode_list(&reader, &scratch, &block, content, out, err);
-    if (status == LOCHAN_OK)
+    if (status == LOCHAN_OK && reader.may_be_cut)
         status = check_complete(&scratch, snapshot, *out, err);
     lch_error_at(err, status, "manifest list %s", path);
 done:

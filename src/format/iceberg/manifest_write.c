@@ -362,12 +362,11 @@ lochan_status lch_manifest_list_write(lch_snapshot_files *files, lch_manifests m
     LCH_NEED(schema);
 
     lch_avro_writer writer;
-    lochan_status status = LOCHAN_OK;
     int64_t bytes;
     lch_avro_writer_init(&writer, lch_span_of(schema), &header, LCH_DEFLATE);
-    for (size_t i = 0; i < manifests.count && status == LOCHAN_OK; i++) {
+    /* All in one block, so that no reader can take a part of the list for the whole. */
+    for (size_t i = 0; i < manifests.count; i++)
         put_manifest(&writer.records, &manifests.items[i], version == 1);
-        status = lch_avro_end_record(&writer, err);
-    }
-    return store(files, &writer, status, *path, &bytes, err);
+    writer.record_count = (int64_t)manifests.count;
+    return store(files, &writer, LOCHAN_OK, *path, &bytes, err);
 }

@@ -5,6 +5,7 @@
 #include "format/iceberg/name_mapping.h"
 #include "format/iceberg/schema.h"
 #include "format/iceberg/spec.h"
+#include "storage/same_folder.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -259,6 +260,16 @@ const char *lch_metadata_rebase(lch_arena *arena, const lch_table *table, const 
     return lch_arena_printf(arena, "%s%s", table->location, path + size);
 }
 
+/* Goes on under the recorded location, so that no commit or clean-up depends on the link. */
+static lochan_status leave_link(lch_table *table, lochan_error *err) {
+    lch_metadata *metadata = table->native;
+    if (!metadata->is_directory)
+        return LOCHAN_OK; /* its catalog knows the file by this very path */
+    table->metadata_location = metadata->path = lch_arena_printf(
+        &table->arena, "%s/metadata/%s", table->location, lch_path_name(metadata->path));
+    return LCH_GOT(metadata->path);
+}
+
 /* A table has moved if its metadata folder is not where its metadata says. */
 static lochan_status settle_location(lch_table *table, json_object *head, lochan_error *err) {
     lch_arena *arena = &table->arena;
@@ -274,6 +285,8 @@ static lochan_status settle_location(lch_table *table, json_object *head, lochan
     LCH_NEED(expected = lch_path_normal(arena, table->location));
     if (strcmp(lch_path_name(folder), "metadata") != 0 || strcmp(root, expected) == 0)
         return LOCHAN_OK;
+    if (lch_storage_same_folder(root, expected))
+        return leave_link(table, err);
     const char *custom = lch_options_get(&table->properties, "write.metadata.path", NULL);
     if (custom)
         LCH_NEED(custom = lch_path_normal(arena, custom));

@@ -45,7 +45,26 @@ void lch_metrics_decode(const lch_entry *entry, lch_column_stats *columns, size_
     }
 }
 
-lch_bounds lch_metrics_bounds(const lch_column_stats *column, int64_t rows) {
+static bool has_one_row_group(const lch_entry *entry) {
+    lch_array_walk walk = lch_array_walk_of(entry, LCH_SPLIT_OFFSETS);
+    return lch_array_next(&walk) && walk.left == 0 && lch_avro_items(&walk.cursor) == 0;
+}
+
+static bool has_top_bit(const lch_value *uuid) {
+    return uuid->present && (uint8_t)uuid->bytes.data[0] >= 0x80;
+}
+
+/* Java joins the bounds of row groups as if UUIDs were signed. That picks a wrong one only where
+ * the top bits differ, and then a lower bound has it set and an upper bound has it clear. */
+static void drop_signed_bounds(lch_bounds *bounds) {
+    if (has_top_bit(&bounds->min))
+        bounds->min = (lch_value){0};
+    if (!has_top_bit(&bounds->max))
+        bounds->max = (lch_value){0};
+}
+
+lch_bounds lch_metrics_bounds(const lch_column_stats *column, const lch_entry *entry) {
+    int64_t rows = entry->rows;
     lch_bounds bounds = {.no_nans = column->nans == 0};
     /* A writer that let a NaN become one bound has got the other wrong too. */
     if (!lch_value_is_nan(column->type, &column->min) &&
@@ -53,7 +72,9 @@ lch_bounds lch_metrics_bounds(const lch_column_stats *column, int64_t rows) {
         bounds.min = column->min;
         bounds.max = column->max;
     }
-    /* Some writers do not count the rows in which a struct above the column is NULL. */
+    if (column->type.kind == LCH_UUID && !has_one_row_group(entry))
+        drop_signed_bounds(&bounds);
+    /* Java leaves rows in which a struct above a real column is NULL out of both counts. */
     bounds.no_nulls = column->nulls == 0 && column->values == rows;
     bounds.no_values = column->nulls >= 0 && column->nulls == rows - LCH_MAX(column->nans, 0);
     return bounds;

@@ -33,8 +33,8 @@ static inline bool lch_array_next(lch_array_walk *walk) {
 /* Fills in, for columns that have their id and type, what the entry says of them. */
 void lch_metrics_decode(const lch_entry *entry, lch_column_stats *columns, size_t count);
 
-/* What the statistics of a column prove about a file of `rows` rows. */
-lch_bounds lch_metrics_bounds(const lch_column_stats *column, int64_t rows);
+/* What the statistics of a column prove about the entry's file. */
+lch_bounds lch_metrics_bounds(const lch_column_stats *column, const lch_entry *entry);
 
 /* How much the table wants recorded for each of its columns, by field id. */
 typedef struct lch_metrics_modes lch_metrics_modes;

@@ -52,7 +52,7 @@ static bool admits(const lch_plan *plan, const lch_entry *entry, lch_slice *slic
     }
     lch_metrics_decode(entry, stats, count);
     for (size_t i = 0; i < count; i++)
-        bounds[i] = lch_metrics_bounds(&stats[i], entry->rows);
+        bounds[i] = lch_metrics_bounds(&stats[i], entry);
     return lch_plan_admits(plan, slice, bounds);
 }
 
@@ -205,6 +205,7 @@ lochan_status lch_iceberg_reachable_files(lch_context *ctx, lch_arena *arena,
     const size_t at_once = 16;
     file_walk walk = {.arena = arena, .table = table};
     lch_arena scratch = {0};
+    LCH_TRY(lch_directory_check_owner(ctx, arena, table, err));
     lochan_status status = reach_metadata(&walk, err);
     for (size_t i = 0; i < table->version_count && status == LOCHAN_OK; i++) {
         status = reach_manifests(ctx, &walk, &scratch, &table->versions[i], err);

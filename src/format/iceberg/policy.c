@@ -1,6 +1,7 @@
 #include "format/iceberg/policy.h"
 
 #include "format/iceberg/metrics.h"
+#include "storage/storage.h"
 
 #include <inttypes.h>
 
@@ -62,6 +63,14 @@ lochan_status lch_iceberg_merge_policy(const lch_table *table, lch_merge_policy 
                       &out->target_bytes, err);
 }
 
+/* Manifests record paths as they are, so a relative one would be lost to any other process. */
+static lochan_status check_folder(const lch_table *table, const char *key, lochan_error *err) {
+    const char *folder = lch_path_local(lch_options_get(&table->properties, key, "/"));
+    if (*folder != '/' && !lch_path_scheme(folder))
+        return lch_fail(err, LOCHAN_INVALID, "%s is \"%s\", not an absolute path", key, folder);
+    return LOCHAN_OK;
+}
+
 lochan_status lch_iceberg_check_properties(lch_arena *arena, const lch_table *table,
                                            lochan_error *err) {
     lch_write_policy policy;
@@ -73,6 +82,8 @@ lochan_status lch_iceberg_check_properties(lch_arena *arena, const lch_table *ta
     LCH_TRY(lch_iceberg_write_policy(table, &policy, err));
     LCH_TRY(lch_parquet_layout_new(arena, table->schema, &policy.parquet, &layout, err));
     LCH_TRY(lch_iceberg_merge_policy(table, &merging, err));
+    LCH_TRY(check_folder(table, "write.data.path", err));
+    LCH_TRY(check_folder(table, "write.metadata.path", err));
     LCH_TRY(get_number(table, "write.metadata.previous-versions-max", 0, 0, &number, err));
     LCH_TRY(lch_options_bool(&table->properties, "write.metadata.delete-after-commit.enabled",
                              false, &flag, err));

@@ -72,11 +72,9 @@ static lochan_status check_vacant(lch_context *ctx, lch_arena *arena, const lch_
 
 static void write_hint(lch_context *ctx, lch_arena *arena, const char *folder, int64_t version) {
     lochan_error ignored;
-    const char *checksum = lch_path_join(arena, folder, "." LCH_VERSION_HINT ".crc");
     const char *hint = lch_path_join(arena, folder, LCH_VERSION_HINT);
     const char *text = lch_arena_printf(arena, "%" PRId64, version);
-    /* Hadoop would hold the new hint to the old one's checksum. */
-    if (checksum && hint && text && lch_storage_remove(ctx, checksum, &ignored) == LOCHAN_OK)
+    if (hint && text)
         lch_storage_replace(ctx, hint, lch_span_of(text), &ignored);
 }
 

@@ -1,0 +1,7 @@
+/* Telling whether two paths lead to one folder, as through a link or a second mount. */
+#pragma once
+
+#include "base/context.h"
+
+/* False also if either is missing, out of reach, or not on the local disk. */
+bool lch_storage_same_folder(const char *a, const char *b);
