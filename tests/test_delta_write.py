@@ -394,7 +394,8 @@ def test_replace_and_restore_are_one_commit_each(lochan, t):
     lochan.sql(
         f"CREATE TABLE {t} (id INT, ts TIMESTAMP) PARTITIONED BY (day(ts)) COMMENT 'old';"
         f"INSERT INTO {t} VALUES (1, TIMESTAMP '2024-03-01 23:00:00');"
-        f"CREATE OR REPLACE TABLE {t} PARTITIONED BY (month(ts)) AS SELECT id + 1 AS id, ts FROM {t}"
+        f"CREATE OR REPLACE TABLE {t} PARTITIONED BY (month(ts))"
+        f" AS SELECT id + 1 AS id, ts FROM {t}"
     )
     assert t.version() == 2
     assert t.newest("commitInfo")["operation"] == "CREATE OR REPLACE TABLE AS SELECT"
