@@ -4,6 +4,7 @@
 #include "column/select.h"
 
 #define PART_ROWS (2 * (size_t)LCH_BATCH_ROWS)
+#define BATCH_BYTES ((size_t)32 << 20) /* batches of wide rows are shorter */
 #define INLINE_VIEW 12
 
 /* Some rows of an array. `start` counts from the start of its buffers. */
@@ -284,27 +285,36 @@ typedef struct {
     lch_stream stream;
     const imported_source *source;
     lch_vector *owner;
-    size_t row, end;
+    size_t row, end, batch_rows;
 } imported_part;
+
+static lochan_status import_batch(imported_part *part, lch_vector **out, lochan_error *err) {
+    for (;;) {
+        size_t length = LCH_MIN(part->end - part->row, part->batch_rows);
+        lochan_status status = import_rows(&part->source->layout, part->owner->foreign, part->owner,
+                                           part->row, length, out, err);
+        bool overflowed = status == LOCHAN_UNSUPPORTED;
+        size_t bytes = overflowed ? INT32_MAX : status == LOCHAN_OK ? lch_vector_size(*out) : 0;
+        if (bytes <= BATCH_BYTES || length == 1)
+            return status;
+        if (!overflowed)
+            lch_vector_release(*out);
+        part->batch_rows = LCH_MAX(length / (bytes / BATCH_BYTES + 1), 1);
+    }
+}
 
 static lochan_status next_imported(lch_stream *stream, lch_vector **out, lochan_error *err) {
     imported_part *part = (imported_part *)stream;
-    size_t length = LCH_MIN(part->end - part->row, LCH_BATCH_ROWS);
-    *out = NULL;
-    if (!length)
-        return LOCHAN_OK;
     lch_vector *batch;
-    lochan_status status;
-    /* Very long values fit only in shorter batches. */
-    while ((status = import_rows(&part->source->layout, part->owner->foreign, part->owner,
-                                 part->row, length, &batch, err)) == LOCHAN_UNSUPPORTED &&
-           length > 1)
-        length /= 2;
-    LCH_TRY(status);
-    part->row += length;
-    part->source->ctx->rows += (int64_t)length;
-    if (batch->null_count)
-        status = lch_fail(err, LOCHAN_INVALID, "a whole row of the Arrow data is NULL");
+    *out = NULL;
+    if (part->row == part->end)
+        return LOCHAN_OK;
+    LCH_TRY(import_batch(part, &batch, err));
+    part->row += batch->length;
+    part->source->ctx->rows += (int64_t)batch->length;
+    lochan_status status =
+        batch->null_count ? lch_fail(err, LOCHAN_INVALID, "a whole row of the Arrow data is NULL")
+                          : LOCHAN_OK;
     return lch_vector_yield(status, batch, out);
 }
 
@@ -364,7 +374,8 @@ static lochan_status next_imported_part(lch_source *source, lch_stream **out, lo
     *part = (imported_part){{next_imported, close_imported},
                             imported,
                             lch_vector_retain(imported->owner),
-                            imported->row};
+                            imported->row,
+                            .batch_rows = LCH_BATCH_ROWS};
     imported->row = part->end = LCH_MIN(part->row + PART_ROWS, part->owner->length);
     *out = &part->stream;
     return LOCHAN_OK;

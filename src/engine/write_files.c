@@ -256,7 +256,9 @@ static lochan_status add_batch(void *state, const lch_vector *scattered, lochan_
     const int32_t *starts = lch_vector_offsets(lists);
     held_batch *batch;
     LCH_NEED(batch = lch_alloc(sizeof *batch));
-    int64_t bytes = (int64_t)(lch_vector_size(lists) + keys->length * sizeof(run));
+    /* With very short batches, what describes the rows outweighs them. */
+    size_t overhead = keys->length * sizeof(run) + lists->children[0]->child_count * sizeof *lists;
+    int64_t bytes = (int64_t)(lch_vector_size(lists) + overhead);
     *batch = (held_batch){lch_vector_retain(lists->children[0]), bytes, 1};
     self->held_bytes += bytes;
 
