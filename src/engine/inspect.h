@@ -24,7 +24,8 @@ lochan_status lch_inspect_model(lch_context *ctx, lch_arena *arena, const lch_ta
 lochan_status lch_metadata_json(lch_arena *arena, const lch_table *table, const char **out,
                                 lochan_error *err);
 
-/* col_name, data_type, comment: the columns, partitioning and constraints. `extended` adds the rest. */
+/* col_name, data_type, comment: the columns, partitioning and constraints. `extended` adds the
+ * rest. */
 lochan_status lch_describe(lch_arena *arena, const lch_table *table, bool extended,
                            lch_source **out, lochan_error *err);
 lochan_status lch_describe_columns(lch_arena *arena, const lch_field *schema, lch_source **out,
@@ -42,7 +43,8 @@ lochan_status lch_show_partitions(lch_context *ctx, lch_arena *arena, const lch_
 lochan_status lch_show_properties(lch_arena *arena, const lch_options *properties, const char *key,
                                   lch_source **out, lochan_error *err);
 
-/* createtab_stmt: a statement that makes an empty table like this one. */
+/* createtab_stmt: a statement that makes an empty table like this one, and one for each constraint.
+ */
 lochan_status lch_show_create(lch_arena *arena, const lch_table *table, lch_source **out,
                               lochan_error *err);
 

@@ -63,7 +63,8 @@ static lochan_status add_constraints(description *out, const lch_table *table, l
     for (size_t i = 0; i < table->constraint_count; i++) {
         const lch_constraint *constraint = &table->constraints[i];
         LCH_TRY(add_line(out, constraint->name,
-                         lch_arena_printf(out->arena, "CHECK (%s)", constraint->condition), NULL, err));
+                         lch_arena_printf(out->arena, "CHECK (%s)", constraint->condition), NULL,
+                         err));
     }
     return LOCHAN_OK;
 }
@@ -158,8 +159,8 @@ static void format_columns(lch_buffer *out, const lch_field *schema) {
 /* Whether the field is called what CREATE TABLE would call it: ts, ts_day or id_bucket. */
 static bool has_usual_name(const lch_field *schema, const lch_partition_field *field) {
     static const char *const endings[LCH_UNKNOWN_TRANSFORM + 1] = {
-        [LCH_YEAR] = "_year", [LCH_MONTH] = "_month", [LCH_DAY] = "_day", [LCH_HOUR] = "_hour",
-        [LCH_BUCKET] = "_bucket", [LCH_TRUNCATE] = "_trunc"};
+        [LCH_YEAR] = "_year", [LCH_MONTH] = "_month",   [LCH_DAY] = "_day",
+        [LCH_HOUR] = "_hour", [LCH_BUCKET] = "_bucket", [LCH_TRUNCATE] = "_trunc"};
     lch_field_path path;
     if (!lch_field_locate(schema, field->source_id, &path))
         return true;
@@ -190,19 +191,41 @@ static void format_partitioning(lch_buffer *out, const lch_table *table) {
     lch_buffer_byte(out, ')');
 }
 
+/* A format may store a constraint as a property, which only ADD CONSTRAINT sets. */
+static bool holds_constraint(const lch_table *table, const lch_option *property) {
+    for (size_t i = 0; i < table->constraint_count; i++)
+        if (lch_ends_with(property->key, table->constraints[i].name) &&
+            strcmp(property->value, table->constraints[i].condition) == 0)
+            return true;
+    return false;
+}
+
 static void format_properties(lch_buffer *out, const lch_table *table) {
-    if (!table->format_version && !table->properties.count)
-        return;
-    lch_buffer_string(out, "\nTBLPROPERTIES (");
-    if (table->format_version)
-        lch_buffer_printf(out, "\n  'format-version' = '%d'", table->format_version);
+    static const char opening[] = "\nTBLPROPERTIES (\n  ";
+    bool opened = table->format_version != 0;
+    if (opened)
+        lch_buffer_printf(out, "%s'format-version' = '%d'", opening, table->format_version);
     for (size_t i = 0; i < table->properties.count; i++) {
-        lch_buffer_string(out, i || table->format_version ? ",\n  " : "\n  ");
-        format_string(out, table->properties.items[i].key);
+        const lch_option *property = &table->properties.items[i];
+        if (holds_constraint(table, property))
+            continue;
+        lch_buffer_string(out, opened ? ",\n  " : opening);
+        opened = true;
+        format_string(out, property->key);
         lch_buffer_string(out, " = ");
-        format_string(out, table->properties.items[i].value);
+        format_string(out, property->value);
     }
-    lch_buffer_byte(out, ')');
+    lch_buffer_string(out, opened ? ")" : "");
+}
+
+static void format_constraints(lch_buffer *out, const lch_table *table) {
+    for (size_t i = 0; i < table->constraint_count; i++) {
+        lch_buffer_string(out, ";\nALTER TABLE ");
+        format_table_name(out, &table->address);
+        lch_buffer_string(out, " ADD CONSTRAINT ");
+        lch_format_name(out, table->constraints[i].name);
+        lch_buffer_printf(out, " CHECK (%s)", table->constraints[i].condition);
+    }
 }
 
 lochan_status lch_show_create(lch_arena *arena, const lch_table *table, lch_source **out,
@@ -216,6 +239,7 @@ lochan_status lch_show_create(lch_arena *arena, const lch_table *table, lch_sour
     if (is_partitioned(table))
         format_partitioning(&text, table);
     format_properties(&text, table);
+    format_constraints(&text, table);
     const char *statement = lch_buffer_finish(&text, arena);
     LCH_NEED(statement);
     return lch_text_rows_source(arena, &(lch_text_rows){&statement, 1}, names, 1, out, err);
