@@ -6,7 +6,7 @@
 #include "engine/rules.h"
 #include "engine/transaction.h"
 
-static lochan_status conflict(const lch_table *table, const char *what, lochan_error *err) {
+lochan_status lch_conflict(const lch_table *table, const char *what, lochan_error *err) {
     return lch_fail(
         err, LOCHAN_CONFLICT,
         "conflict on %s: another writer %s. Nothing was committed: refresh the table and try again",
@@ -66,32 +66,32 @@ static lochan_status check_metadata(const lch_change *change, const lch_table *b
     bool redefines = change->schema || change->spec || change->sort_order;
     bool reads = change->has_read || change->removed_count || change->overlay_count;
     if (strcmp(before->identity, now->identity) != 0)
-        return conflict(now, "dropped it and made it anew", err);
+        return lch_conflict(now, "dropped it and made it anew", err);
     if (!same_schema(before, now) &&
         (redefines || reads || (change->added_count && !still_fits(before->schema, now->schema))))
-        return conflict(now, "changed its columns", err);
+        return lch_conflict(now, "changed its columns", err);
     if (redefines && (before->spec->id != now->spec->id || before->spec_count != now->spec_count ||
                       before->sort_order.id != now->sort_order.id))
-        return conflict(now, "changed its partitioning or sort order", err);
+        return lch_conflict(now, "changed its partitioning or sort order", err);
     bool writes =
         change->added_count || change->removed_count || change->overlay_count || change->remove_all;
     if ((writes || redefines || change->constraint_edit_count) && !lch_same_rules(before, now))
-        return conflict(
+        return lch_conflict(
             now, "changed its constraints, generated columns, change feed or append-only setting",
             err);
     for (size_t i = 0; i < change->ref_edit_count; i++)
         if (!same_ref(before, now, change->ref_edits[i].ref.name))
-            return conflict(now, "moved the same tag or branch", err);
+            return lch_conflict(now, "moved the same tag or branch", err);
     if (change->branch && lch_table_ref(before, change->branch) &&
         !lch_table_ref(now, change->branch))
-        return conflict(now, "dropped the branch", err);
+        return lch_conflict(now, "dropped the branch", err);
     /* All branches share the columns, so a rule that was checked against rows must hold on each. */
     if (change->schema && change->has_read && !same_refs(before, now))
-        return conflict(now, "changed the rows of a branch", err);
+        return lch_conflict(now, "changed the rows of a branch", err);
     if (change->operation == LCH_RESTORE && !same_current(before, now))
-        return conflict(now, "changed its rows", err);
+        return lch_conflict(now, "changed its rows", err);
     if (change->operation == LCH_EXPIRE && expires_what_is_needed(change, before, now))
-        return conflict(now, "changed its tags or branches", err);
+        return lch_conflict(now, "changed its tags or branches", err);
     return LOCHAN_OK;
 }
 
@@ -109,12 +109,12 @@ static lochan_status check_reads(lch_context *ctx, lch_arena *arena, const lch_c
     lochan_status status =
         plan_branch(ctx, arena, before, change->branch, change->read_condition, &old, err);
     if (status == LOCHAN_NO_SUCH_FILE)
-        return conflict(now, "expired the version that was read", err);
+        return lch_conflict(now, "expired the version that was read", err);
     LCH_TRY(status);
     LCH_TRY(plan_branch(ctx, arena, now, change->branch, change->read_condition, &new, err));
     if (lch_slices_fingerprint(old->slices, old->count) !=
         lch_slices_fingerprint(new->slices, new->count))
-        return conflict(now, "changed rows that this one had read", err);
+        return lch_conflict(now, "changed rows that this one had read", err);
     return LOCHAN_OK;
 }
 
@@ -131,7 +131,7 @@ static lochan_status check_touched(lch_context *ctx, lch_arena *arena, const lch
                              : (lch_slice *)change->overlays[i - change->removed_count].slice;
         lch_slice *is = lch_map_get(&live, lch_span_of(was->path));
         if (!is || lch_slices_fingerprint(&was, 1) != lch_slices_fingerprint(&is, 1))
-            return conflict(now, "changed files that this one rewrites", err);
+            return lch_conflict(now, "changed files that this one rewrites", err);
     }
     return LOCHAN_OK;
 }

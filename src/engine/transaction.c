@@ -33,10 +33,41 @@ lochan_status lch_transaction_begin(lch_context *ctx, const lch_table *table, lc
     return status;
 }
 
+static lochan_status reload(lch_context *ctx, const lch_table *table, lch_table **out,
+                            lochan_error *err) {
+    return table->format->load(ctx, &table->address, table, out, err);
+}
+
+/* A first change cannot be staged on a version that another writer has since expired. That is a
+ * lost race like any other, so the change moves to the newest version if it still holds there. */
+static lochan_status move_past_expiry(lch_transaction *txn, const lch_change *change,
+                                      lochan_error *err) {
+    lch_table *newest;
+    LCH_TRY(reload(txn->ctx, txn->table, &newest, err));
+    LCH_TRY(lch_table_defer(&txn->arena, newest, err));
+    if (lch_table_version(newest, txn->table->current->id))
+        return LOCHAN_OK; /* the file is missing for another reason, which staging will tell */
+    LCH_TRY(need_writable(newest, err));
+    LCH_TRY(lch_check_conflict(txn->ctx, change, txn->table, newest, err));
+    txn->table = newest;
+    return LOCHAN_OK;
+}
+
+static lochan_status stage(lch_transaction *txn, const lch_change *change, lch_table **out,
+                           lochan_error *err) {
+    const lch_format *format = txn->table->format;
+    lochan_status status = format->stage(txn->ctx, txn->table, change, &txn->written, out, err);
+    if (status != LOCHAN_NO_SUCH_FILE || txn->step_count || !txn->table->current)
+        return status;
+    lch_written_lose_attempt(&txn->written);
+    LCH_TRY(move_past_expiry(txn, change, err));
+    return format->stage(txn->ctx, txn->table, change, &txn->written, out, err);
+}
+
 lochan_status lch_transaction_apply(lch_transaction *txn, const lch_change *change,
                                     lochan_error *err) {
     lch_table *staged;
-    LCH_TRY(txn->table->format->stage(txn->ctx, txn->table, change, &txn->written, &staged, err));
+    LCH_TRY(stage(txn, change, &staged, err));
     LCH_TRY(lch_table_defer(&txn->arena, staged, err));
     LCH_PUSH(&txn->arena, txn->steps, txn->step_count, (step){*change, txn->table});
     txn->table = staged;
@@ -75,11 +106,6 @@ static lochan_status back_off(lch_context *ctx, const lch_table *table, backoff 
     lch_sleep_us((int64_t)(lch_random() % (uint64_t)state->longest_us));
     state->longest_us = LCH_MIN(2 * state->longest_us, LONGEST_BACKOFF_US);
     return lch_context_check(ctx, err);
-}
-
-static lochan_status reload(lch_context *ctx, const lch_table *table, lch_table **out,
-                            lochan_error *err) {
-    return table->format->load(ctx, &table->address, table, out, err);
 }
 
 /* Replaces `*staged` with the transaction's changes on top of the newest version. */
@@ -138,11 +164,25 @@ done:
     return status;
 }
 
+lochan_status lch_transaction_failure(lch_transaction *txn, lochan_status status,
+                                      lochan_error *err) {
+    const lch_table *base = txn->step_count ? txn->steps[0].before : txn->table;
+    lch_table *newest;
+    lochan_error ignored;
+    if (status != LOCHAN_NO_SUCH_FILE || !base->current ||
+        reload(txn->ctx, base, &newest, &ignored) != LOCHAN_OK)
+        return status;
+    if (!lch_table_version(newest, base->current->id))
+        status = lch_conflict(base, "expired the version that was read", err);
+    lch_table_release(newest);
+    return status;
+}
+
 static lochan_status attempt(lch_context *ctx, const lch_table *table, lch_work *work, void *state,
                              lch_table **out, lochan_error *err) {
     lch_transaction *txn;
     LCH_TRY(lch_transaction_begin(ctx, table, &txn, err));
-    lochan_status status = work(txn, state, err);
+    lochan_status status = lch_transaction_failure(txn, work(txn, state, err), err);
     if (status == LOCHAN_OK)
         status = lch_transaction_commit(txn, out, err);
     lch_transaction_free(txn);

@@ -29,6 +29,11 @@ lochan_status lch_transaction_apply(lch_transaction *txn, const lch_change *chan
  * means that what a change read has changed. With no changes nothing is committed. */
 lochan_status lch_transaction_commit(lch_transaction *txn, lch_table **out, lochan_error *err);
 
+/* Passes an operation's status on, but as a conflict if it missed a file because another writer has
+ * expired the version that the transaction began from. */
+lochan_status lch_transaction_failure(lch_transaction *txn, lochan_status status,
+                                      lochan_error *err);
+
 /* Removes the files of a transaction that certainly did not commit. Accepts NULL. */
 void lch_transaction_free(lch_transaction *txn);
 
