@@ -27,7 +27,9 @@ static lochan_status check_leaf(candidate *work, const lch_field *found, const l
                                 lochan_error *err) {
     lch_type stored = found->type;
     LCH_TRY(work->table->format->stored_type(&stored, err));
-    if (!lch_type_widens(stored, field->type) || stored.nanos != found->type.nanos)
+    /* Other engines do not convert these two as they read. */
+    bool is_exotic = found->type.kind == LCH_UINT64 || found->type.kind == LCH_HALF;
+    if (is_exotic || !lch_type_widens(stored, field->type) || stored.nanos != found->type.nanos)
         return lch_fail(err, LOCHAN_INVALID,
                         "%s is %s, but %s in the table; load the file to convert it", field->name,
                         lch_type_name(found->type).text, lch_type_name(field->type).text);

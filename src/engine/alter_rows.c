@@ -143,6 +143,15 @@ static void choose_stopover(const lch_field *from, lch_field *to) {
     }
 }
 
+/* Casts that drop part of nearly every value, and never fail. */
+static bool loses_values(const lch_field *from, const lch_field *to) {
+    bool loses = (lch_is_number(from->type) && to->type.kind == LCH_BOOL) ||
+                 (from->type.kind == LCH_TIMESTAMP && to->type.kind == LCH_TIME);
+    for (size_t i = 0; !loses && i < LCH_MIN(from->child_count, to->child_count); i++)
+        loses = loses_values(&from->children[i], &to->children[i]);
+    return loses;
+}
+
 static lochan_status convert_rows(lch_arena *arena, const lch_retyping *retyping, lch_source **rows,
                                   lochan_error *err) {
     conversion *convert;
@@ -151,6 +160,11 @@ static lochan_status convert_rows(lch_arena *arena, const lch_retyping *retyping
     LCH_TRY(lch_field_copy(arena, retyping->schema, &convert->schema, err));
     const lch_field *from = &(*rows)->schema->children[retyping->column];
     lch_field *to = &convert->schema.children[retyping->column];
+    if (loses_values(from, to))
+        return lch_fail(err, LOCHAN_INVALID,
+                        "this change of type would lose values of column %s; add a column, and "
+                        "fill it with UPDATE and CAST",
+                        to->name);
     choose_stopover(from, to);
     lochan_status status = lch_need_cast(from, to, LCH_CAST_EXPLICIT, err);
     LCH_TRY(lch_error_at(err, status, "column %s", to->name));

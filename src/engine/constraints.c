@@ -10,17 +10,47 @@ typedef struct {
     const lch_expr *condition;
 } check;
 
-static lochan_status bind_check(lch_arena *arena, const lch_field *schema,
+typedef struct {
+    lch_arena *arena;
+    const lch_table *table;
+} stored_view;
+
+/* Makes a partition column read as it will once it is stored. */
+static lochan_status null_if_empty(void *state, const lch_expr *expr, const lch_expr **out,
+                                   lochan_error *err) {
+    const stored_view *view = state;
+    const lch_table *table = view->table;
+    int index = expr->kind == LCH_EXPR_COLUMN ? lch_field_child(table->schema, expr->names[0]) : -1;
+    for (size_t i = 0; index >= 0 && i < table->spec->count; i++) {
+        const lch_partition_field *field = &table->spec->fields[i];
+        if (field->source_id != table->schema->children[index].id || field->derived ||
+            !lch_is_variable(field->type))
+            continue;
+        const lch_expr *empty =
+            lch_expr_literal(view->arena, field->type, LCH_BYTES(lch_span_of("")));
+        return LCH_GOT(*out = lch_expr_binary(view->arena, "nullif", expr, empty));
+    }
+    return LOCHAN_OK;
+}
+
+static lochan_status bind_condition(lch_arena *arena, const lch_table *table, const char *text,
+                                    const lch_expr **out, lochan_error *err) {
+    const lch_expr *parsed;
+    LCH_TRY(lch_expr_from_text(arena, text, &parsed, err));
+    if (table->format->nulls_empty_partitions)
+        LCH_TRY(lch_expr_rewrite(arena, parsed, null_if_empty, &(stored_view){arena, table},
+                                 &parsed, err));
+    return lch_expr_bind_condition(arena, parsed, &(lch_scope){.schema = table->schema}, out, err);
+}
+
+static lochan_status bind_check(lch_arena *arena, const lch_table *table,
                                 const lch_constraint *constraint, check **out, lochan_error *err) {
     LCH_NEW(arena, *out, 1);
-    **out = (check){.schema = schema, .name = constraint->name};
+    **out = (check){.schema = table->schema, .name = constraint->name};
     LCH_NEED((*out)->complaint =
                  lch_arena_printf(arena, "(%s) is not true", constraint->condition));
-    const lch_expr *parsed;
-    lochan_status status = lch_expr_from_text(arena, constraint->condition, &parsed, err);
-    if (status == LOCHAN_OK)
-        status = lch_expr_bind_condition(arena, parsed, &(lch_scope){.schema = schema},
-                                         &(*out)->condition, err);
+    lochan_status status =
+        bind_condition(arena, table, constraint->condition, &(*out)->condition, err);
     return lch_error_at(err, status, "cannot evaluate the CHECK constraint %s (%s)",
                         constraint->name, constraint->condition);
 }
@@ -45,7 +75,7 @@ lochan_status lch_enforce_constraints(lch_arena *arena, const lch_table *table, 
                                       lochan_error *err) {
     for (size_t i = 0; i < table->constraint_count; i++) {
         check *rule;
-        LCH_TRY(bind_check(arena, table->schema, &table->constraints[i], &rule, err));
+        LCH_TRY(bind_check(arena, table, &table->constraints[i], &rule, err));
         LCH_TRY(lch_source_map(arena, *rows, table->schema, pass_checked, rule, rows, err));
     }
     return LOCHAN_OK;
@@ -58,7 +88,7 @@ static lochan_status check_existing_rows(lch_transaction *txn, lch_arena *arena,
     bool *wanted;
     lch_plan *plan;
     lch_source *rows;
-    LCH_TRY(bind_check(arena, table->schema, constraint, &rule, err));
+    LCH_TRY(bind_check(arena, table, constraint, &rule, err));
     LCH_NEW(arena, wanted, table->schema->child_count);
     lch_expr_mark_columns(rule->condition, wanted);
     lch_plan_request request = {.version = table->current, .schema = table->schema};

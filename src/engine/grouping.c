@@ -2,6 +2,7 @@
 
 #include "column/builder.h"
 #include "column/select.h"
+#include "table/format.h"
 
 static bool is_ignored(const lch_partition_field *field) {
     return field->transform.kind == LCH_VOID || field->derived;
@@ -55,13 +56,15 @@ static bool has_current_spec(const lch_table *table, const lch_slice *slice) {
 
 lochan_status lch_partition_values(const lch_table *table, size_t field, lch_slice *const *slices,
                                    size_t count, lch_vector **out, lochan_error *err) {
+    lch_type type = table->spec->fields[field].type;
+    bool empty_is_null = table->format->nulls_empty_partitions && lch_is_variable(type);
     lch_builder builder;
     lochan_status status;
-    LCH_CHECK(
-        lch_builder_init(&builder, &(lch_field){.type = table->spec->fields[field].type}, err));
+    LCH_CHECK(lch_builder_init(&builder, &(lch_field){.type = type}, err));
     for (size_t i = 0; i < count; i++) {
-        bool current = has_current_spec(table, slices[i]);
-        lch_builder_value(&builder, current ? slices[i]->partition[field] : (lch_value){0});
+        lch_value value =
+            has_current_spec(table, slices[i]) ? slices[i]->partition[field] : (lch_value){0};
+        lch_builder_value(&builder, empty_is_null && !value.bytes.size ? (lch_value){0} : value);
     }
     status = lch_builder_finish(&builder, out, err);
 done:

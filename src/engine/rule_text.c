@@ -21,7 +21,11 @@ lochan_status lch_rule_spell(lch_arena *arena, const char *text, const char **ou
     LCH_TRY(lch_expr_rewrite(arena, parsed, refuse_clock, NULL, &same, err));
     lch_buffer spelled = {0};
     lch_expr_format(&spelled, parsed);
-    return LCH_GOT(*out = lch_buffer_finish(&spelled, arena));
+    LCH_NEED(*out = lch_buffer_finish(&spelled, arena));
+    /* Every operator comes in parentheses, which the outermost does not need. */
+    if (**out == '(' && lch_ends_with(*out, ")"))
+        LCH_NEED(*out = lch_arena_text(arena, (lch_span){*out + 1, strlen(*out) - 2}));
+    return LOCHAN_OK;
 }
 
 typedef struct {

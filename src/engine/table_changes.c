@@ -92,7 +92,11 @@ static lochan_status open_stored(const changes *source, lch_arena *arena,
     LCH_TRY(lch_table_plan(source->ctx, arena, table, &(lch_plan_request){.schema = schema}, &plan,
                            err));
     plan->version = version;
-    LCH_TRY(table->format->plan_feed(source->ctx, arena, plan, err));
+    lochan_status status = table->format->plan_feed(source->ctx, arena, plan, err);
+    if (status == LOCHAN_NO_SUCH_FILE)
+        return lch_error_at(err, status, "the changes of version %lld are gone, as after a VACUUM",
+                            (long long)version->id);
+    LCH_TRY(status);
     if (!plan->count)
         return LOCHAN_OK;
     LCH_TRY(need_same_types(source, version, err));

@@ -29,9 +29,10 @@ typedef struct {
 
 typedef struct lch_format {
     const char *name;
-    bool has_rules;           /* it stores constraints and generated columns */
-    bool names_ignore_case;   /* the names in a struct must differ in more than case */
-    bool restores_definition; /* LCH_RESTORE brings back schema, spec and properties by itself */
+    bool has_rules;              /* it stores constraints and generated columns */
+    bool names_ignore_case;      /* the names in a struct must differ in more than case */
+    bool nulls_empty_partitions; /* an empty string in a partition column is stored as NULL */
+    bool restores_definition;    /* LCH_RESTORE brings back schema, spec and properties by itself */
 
     /* Whether a folder, or a metadata file, is a table of this format. */
     lochan_status (*detect)(lch_context *ctx, const char *path, bool *found, lochan_error *err);

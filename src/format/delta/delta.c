@@ -12,6 +12,7 @@ const lch_format lch_delta_format = {
     .name = "delta",
     .has_rules = true,
     .names_ignore_case = true,
+    .nulls_empty_partitions = true,
     .restores_definition = true,
     .detect = lch_delta_detect,
     .load = lch_delta_load,
