@@ -148,7 +148,8 @@ static lochan_status choose_mapping(draft *self, const lch_change *change, bool 
 
 static lochan_status edit_schema(draft *self, const lch_change *change, lochan_error *err) {
     lch_options *configuration = &self->metadata.configuration;
-    lch_delta_schema_writer writer = {.before = self->starts_afresh ? NULL : self->before};
+    lch_delta_schema_writer writer = {.before = self->starts_afresh ? NULL : self->before,
+                                      .table_id = self->metadata.id};
     LCH_TRY(choose_mapping(self, change, &writer.mapped, err));
     LCH_TRY(
         lch_options_int(configuration, LCH_DELTA_MAX_COLUMN_ID, 0, &writer.last_column_id, err));

@@ -1,5 +1,6 @@
 #include "format/delta/schema_write.h"
 
+#include "base/hash.h"
 #include "base/system.h"
 #include "codec/json.h"
 #include "format/delta/write.h"
@@ -181,15 +182,25 @@ static void write_type_changes(lch_buffer *out, json_object *earlier, const lch_
     lch_buffer_byte(out, ']');
 }
 
+/* Column ids are never given twice, so neither is this name. It is not random, since a change that
+ * is staged again after a lost race must choose the name that its files were written with. */
+static void name_new_field(const lch_delta_schema_writer *writer, const lch_field *field,
+                           char out[LCH_UUID_TEXT]) {
+    uint64_t words[2] = {
+        lch_hash_seeded(lch_span_of(writer->table_id), (uint64_t)writer->last_column_id)};
+    words[1] = lch_hash_seeded(lch_span_of(field->name), words[0]);
+    lch_uuid_format(out, (const char *)words);
+}
+
 /* A field from before mapping was on goes by the name that its files have. */
-static void write_mapping(work *self, origin old) {
+static void write_mapping(work *self, const lch_field *field, origin old) {
     lch_delta_schema_writer *writer = self->writer;
     bool has_id = old.field && writer->before->mapping != LCH_DELTA_UNMAPPED;
     lch_json_put_int(&self->out, LCH_DELTA_COLUMN_ID,
                      has_id ? lch_id_to_stored(old.physical->id) : ++writer->last_column_id);
     char fresh[4 + LCH_UUID_TEXT] = "col-";
     if (!old.field)
-        lch_uuid_new(fresh + 4);
+        name_new_field(writer, field, fresh + 4);
     lch_json_put_text(&self->out, LCH_DELTA_PHYSICAL_NAME, old.field ? old.physical->name : fresh);
 }
 
@@ -206,7 +217,7 @@ static void write_metadata(work *self, const lch_field *field, origin old, json_
     }
     write_type_changes(out, lch_json_get(metadata, TYPE_CHANGES), &found->changes);
     if (self->writer->mapped)
-        write_mapping(self, old);
+        write_mapping(self, field, old);
     lch_buffer_byte(out, '}');
 }
 

@@ -7,6 +7,7 @@
 typedef struct {
     /* Fields that keep their ids keep their physical names and metadata from here. May be NULL. */
     const lch_delta_layout *before;
+    const char *table_id;
     bool mapped;
 
     int64_t last_column_id; /* raised for each field that gets one */

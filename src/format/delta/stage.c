@@ -266,7 +266,7 @@ static lochan_status check_settings(lch_arena *arena, const lch_table *table, lo
     lch_write_policy policy;
     const lch_parquet_layout *layout;
     LCH_TRY(lch_delta_write_policy(table, &policy, err));
-    return lch_parquet_layout_new(arena, table->schema, &policy.parquet, &layout, err);
+    return lch_parquet_layout_new(arena, table->stored_schema, &policy.parquet, &layout, err);
 }
 
 lochan_status lch_delta_stage(lch_context *ctx, const lch_table *table, const lch_change *change,

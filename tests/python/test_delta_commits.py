@@ -1,0 +1,96 @@
+"""Several changes in one Delta commit, and changes that are staged again after a lost race."""
+
+import json
+
+import lochan
+import pyarrow as pa
+import pytest
+from delta_tables import Log
+from deltalake import DeltaTable, QueryBuilder
+from lochan.exceptions import CommitFailedException
+
+from .conftest import rows
+
+
+def numbers(*ids):
+    return pa.table({"id": ids, "n": [10 * n for n in ids]})
+
+
+def peer_ids(log):
+    query = QueryBuilder().register("t", DeltaTable(log.folder))
+    return pa.table(query.execute("SELECT id FROM t ORDER BY id").read_all())["id"].to_pylist()
+
+
+@pytest.fixture
+def log(tmp_path):
+    return Log(tmp_path / "t")
+
+
+@pytest.mark.parametrize("vectors", ["false", "true"])
+def test_a_transaction_logs_only_its_net_effect(log, vectors):
+    properties = {"delta.enableDeletionVectors": vectors, "delta.enableChangeDataFeed": "true"}
+    lochan.write(log.folder, numbers(1, 2, 3), format="delta", properties=properties)
+    with lochan.open(log.folder).transaction() as transaction:
+        transaction.append(numbers(4, 5), snapshot_properties={"job-name": "nightly"})
+        transaction.delete("id IN (1, 4)")
+        transaction.delete("id = 2")
+    assert log.version() == 1
+    assert log.newest("commitInfo")["job-name"] == "nightly"
+    assert [file["path"] for file in log.actions("remove")] == [log.actions("add", 0)[0]["path"]]
+    assert len(log.actions("add")) == (2 if vectors == "true" else 1)
+    assert peer_ids(log) == [3, 5]
+    # Change files would leave out the appended row.
+    assert not log.actions("cdc")
+
+
+@pytest.mark.filterwarnings("ignore:.*now uses column mapping")
+def test_an_append_keeps_its_statistics_after_a_rename_by_another_writer(log, catalog):
+    lochan.write(log.folder, numbers(1), format="delta")
+    stale = lochan.open(log.folder)
+    catalog.sql(f"ALTER TABLE {log} RENAME COLUMN n TO m; ALTER TABLE {log} ADD COLUMN n INT")
+    stale.append(numbers(2))
+    assert json.loads(log.actions("add")[0]["stats"])["maxValues"] == {"id": 2, "n": 20}
+    assert rows(stale, selected_fields=("id", "m", "n")) == [(1, 10, None), (2, 20, None)]
+
+
+def test_a_new_column_and_its_rows_survive_a_lost_race(log):
+    mapped = {"delta.columnMapping.mode": "name"}
+    lochan.write(log.folder, numbers(1), format="delta", properties=mapped)
+    wider = numbers(3).append_column("note", [["new"]])
+    with lochan.open(log.folder).transaction() as transaction:
+        with transaction.update_schema() as update:
+            update.union_by_name(wider.schema)
+        transaction.append(wider)
+        lochan.write(log.folder, numbers(2))
+    assert rows(lochan.open(log.folder)) == [(1, 10, None), (2, 20, None), (3, 30, "new")]
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "ALTER TABLE {t} ALTER COLUMN n TYPE DOUBLE",
+        "CREATE OR REPLACE TABLE {t} PARTITIONED BY (n) AS SELECT * FROM {t}",
+        "DROP TABLE {t} PURGE; CREATE TABLE {t} (id BIGINT, n BIGINT)",
+    ],
+)
+def test_an_append_conflicts_when_its_files_no_longer_fit(log, catalog, statement):
+    lochan.write(log.folder, numbers(1), format="delta")
+    stale = lochan.open(log.folder)
+    catalog.sql(statement.format(t=log))
+    commits = log.commits()
+    with pytest.raises(CommitFailedException):
+        stale.append(numbers(2))
+    assert log.commits() == commits
+
+
+def test_a_stale_writer_does_not_fill_a_hole_in_a_cleaned_log(log):
+    lochan.write(
+        log.folder, numbers(0), format="delta", properties={"delta.checkpointInterval": "3"}
+    )
+    stale = lochan.open(log.folder)
+    for n in (1, 2, 3):
+        lochan.write(log.folder, numbers(n))
+    log.forget_before(3)
+    stale.append(numbers(4))
+    assert [int(commit.stem) for commit in log.commits()] == [3, 4]
+    assert peer_ids(log) == [0, 1, 2, 3, 4]
