@@ -334,3 +334,9 @@ def test_result_columns_are_named_as_in_spark(lochan):
         " FROM VALUES (1, 'b') AS v(a, s)"
     )
     assert list(row) == ["(a + 1)", "upper(s)", "(- a)", "(a IS NULL)", "a", "x", "(NOT (a = 2))"]
+
+
+def test_a_column_named_like_the_clock_is_not_taken_for_it(lochan):
+    lochan.sql("CREATE TABLE t AS SELECT DATE '2001-01-01' AS `current_date`")
+    assert "both a column" in lochan.error("DELETE FROM t WHERE current_date > '2020-01-01'")
+    assert lochan.value("SELECT count(*) FROM t WHERE `current_date` < current_date()") == 1

@@ -366,3 +366,16 @@ def test_uuid_bounds_that_java_joined_as_signed_hide_no_row(lochan, tmp_path):
         INSERT INTO {{t}} VALUES {values}""")
     edit_metrics(table, upper_bounds={1: keys[1].bytes})
     assert table.rows(f"SELECT count(*) FROM {{t}} WHERE u = '{keys[3]}'") == [(1,)]
+
+
+def test_a_copied_warehouse_never_touches_the_original(lochan, tmp_path):
+    lochan.sql("CREATE TABLE old AS SELECT 1 AS id; ALTER TABLE old RENAME TO t")
+    copy = type(lochan)(shutil.copytree(lochan.warehouse, tmp_path / "copy"))
+    (tmp_path / "link").symlink_to(lochan.warehouse)
+    type(lochan)(tmp_path / "link").sql("INSERT INTO t VALUES (2)")
+    for statement in ("DELETE FROM t", "VACUUM t RETAIN 0 HOURS FORCE"):
+        assert "moved or copied" in copy.error(statement)
+    assert copy.rows("SELECT * FROM t; DROP TABLE t PURGE") == [(1,)]
+    assert lochan.rows("SELECT * FROM t") == [(1,), (2,)]
+    moved = type(lochan)(lochan.warehouse.rename(tmp_path / "moved"))
+    assert moved.rows("SELECT * FROM t") == [(1,), (2,)]

@@ -142,6 +142,11 @@ static lochan_status bind_node(lch_arena *arena, const lch_expr *expr, const lch
     case LCH_EXPR_LITERAL:
         return lch_become_literal(arena, out, expr->type, expr->value, err);
     case LCH_EXPR_CALL:
+        if (expr->bare && scope && scope->schema &&
+            find_column(scope, NULL, expr->name) != LCH_NO_CHILD)
+            return lch_fail(err, LOCHAN_INVALID,
+                            "%s is both a column and a function: write `%s` or %s()", expr->name,
+                            expr->name, expr->name);
         out->value = expr->value;
         LCH_TRY(lch_rebind(arena, out, expr->name, arguments, expr->argument_count, err));
         return expr->distinct

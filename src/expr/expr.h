@@ -44,6 +44,7 @@ typedef struct lch_expr {
     /* This folder's own. */
     const struct lch_function *function;
     const void *prepared;
+    bool bare;               /* a call without brackets, which looks like a column */
     uint32_t height, weight; /* levels and nodes below, a shared node counting each time */
     lch_span source;         /* the SQL text that `at` points into, if it was parsed */
     const char *at;

@@ -253,7 +253,9 @@ static lochan_status parse_primary(lch_parser *parser, const lch_expr **out, loc
         return parse_call(parser, first.text, out, err);
     const char *name = lower_case(parser->arena, first.text);
     LCH_NEED(name);
-    return apply_list(parser, at, name, (expr_list){0}, out, err);
+    LCH_TRY(apply_list(parser, at, name, (expr_list){0}, out, err));
+    ((lch_expr *)*out)->bare = true;
+    return LOCHAN_OK;
 }
 
 static lochan_status parse_suffixes(lch_parser *parser, const lch_expr **value, lochan_error *err) {

@@ -4,6 +4,7 @@
 #include "catalog/catalog.h"
 #include "codec/compression.h"
 #include "format/iceberg/iceberg.h"
+#include "storage/same_folder.h"
 
 #include <inttypes.h>
 
@@ -160,6 +161,41 @@ lochan_status lch_iceberg_detect(lch_context *ctx, const char *path, bool *found
     return status;
 }
 
+/* The length of a path without its last `count` names, or 0 if it has too few. */
+static size_t length_above(const char *path, int count) {
+    size_t size = strlen(path);
+    while (size > 0 && count > 0)
+        count -= path[--size] == '/';
+    return size;
+}
+
+/* The catalog in a warehouse that was copied or moved still names the original's files. Going by
+ * those, a statement on the copy would change the original, or purge it. */
+static lochan_status prefer_own_warehouse(lch_context *ctx, lch_arena *arena,
+                                          const lch_address *address, const char **path,
+                                          lochan_error *err) {
+    const char *home, *recorded, *twin;
+    lochan_status status = lch_catalog_default_location(
+        ctx, arena, address->catalog, address->namespace, address->name, &home, err);
+    if (status != LOCHAN_OK) /* not every table could have a folder in the warehouse */
+        return status == LOCHAN_NO_MEMORY ? status : LOCHAN_OK;
+    LCH_NEED(home = lch_path_normal(arena, home));
+    LCH_NEED(recorded = lch_path_normal(arena, *path));
+    size_t old_size = length_above(recorded, 4); /* namespace/table/metadata/file */
+    LCH_NEED(twin = lch_arena_printf(arena, "%.*s%s", (int)length_above(home, 2), home,
+                                     recorded + old_size));
+    if (strcmp(twin, recorded) == 0 || lch_path_scheme(twin))
+        return LOCHAN_OK;
+    lch_file_info info;
+    const char *twin_folder, *recorded_folder;
+    LCH_TRY(lch_storage_stat(ctx, twin, &info, err));
+    LCH_NEED(twin_folder = lch_path_parent(arena, twin));
+    LCH_NEED(recorded_folder = lch_path_parent(arena, recorded));
+    if (info.exists && !lch_storage_same_folder(twin_folder, recorded_folder))
+        *path = twin;
+    return LOCHAN_OK;
+}
+
 static lochan_status find_file(lch_context *ctx, lch_arena *arena, const lch_address *address,
                                lch_metadata_file *out, bool *guessed, lochan_error *err) {
     lch_catalog_entry entry = {.folder = address->path};
@@ -168,7 +204,7 @@ static lochan_status find_file(lch_context *ctx, lch_arena *arena, const lch_add
                                    &entry, err));
     *out = (lch_metadata_file){.path = entry.metadata_location};
     if (out->path)
-        return LOCHAN_OK;
+        return prefer_own_warehouse(ctx, arena, address, &out->path, err);
     lch_file_info info;
     LCH_TRY(lch_storage_stat(ctx, entry.folder, &info, err));
     if (info.exists && !info.is_folder) {
