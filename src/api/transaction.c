@@ -111,6 +111,7 @@ static bool begin_operation_with(operation *op, lochan_transaction *transaction,
 
 static lochan_status end_operation(operation *op) {
     if (op->txn) {
+        op->call.status = lch_transaction_failure(op->txn, op->call.status, op->call.err);
         *op->kept = op->call.arena;
         op->call.arena = NULL;
     }

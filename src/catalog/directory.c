@@ -220,8 +220,9 @@ static lochan_status default_location(lch_context *ctx, lch_arena *arena, lch_ca
         LCH_TRY(is_leftover(ctx, arena, &files[i], &leftover, err));
         if (!leftover)
             return lch_fail(err, LOCHAN_INVALID,
-                            "the folder %s is in use, and holds %s; choose another name", *out,
-                            lch_path_name(files[i].path));
+                            "the folder %s is in use, and holds %s; choose another name, or remove "
+                            "the folder if nothing needs it",
+                            *out, lch_path_name(files[i].path));
     }
     return LOCHAN_OK;
 }
