@@ -120,7 +120,7 @@ def test_features_are_turned_on_when_needed_with_a_notice(lochan, t):
     assert not alter("ALTER COLUMN b TYPE DOUBLE")
     assert not alter("ADD CONSTRAINT Small CHECK (id < 9)")
     assert t.newest("protocol") == {"minReaderVersion": 1, "minWriterVersion": 3}
-    assert t.newest("metaData")["configuration"] == {"delta.constraints.small": "(id < 9)"}
+    assert t.newest("metaData")["configuration"] == {"delta.constraints.small": "id < 9"}
     assert alter("DROP COLUMN c")
     assert not alter("ADD COLUMN c INT")
     assert not alter("RENAME COLUMN a TO z")
