@@ -168,6 +168,10 @@ static lochan_status check_base(lch_context *ctx, lch_arena *arena, const lch_ta
 static lochan_status publish_first(lch_context *ctx, const lch_table *staged, const char *path,
                                    lch_span content, lochan_error *err) {
     const lch_address *address = &staged->address;
+    const char *log = lch_delta_state_of(staged)->log;
+    /* Publishing makes a name durable only within its folder. */
+    LCH_TRY(lch_storage_make_folder(ctx, log, err));
+    LCH_TRY(lch_storage_sync(ctx, NULL, &log, 1, err));
     lochan_status status = lch_storage_publish(ctx, path, content, err);
     if (status == LOCHAN_CONFLICT)
         return lch_fail(err, LOCHAN_TABLE_EXISTS, "the table %s already exists", staged->label);
