@@ -180,7 +180,7 @@ static lochan_status find_entry(lch_call *call, const char *location, lch_catalo
     lch_table *table;
     LCH_TRY(lch_session_open(call->ctx, call->arena, &call->catalog->session,
                              &(lch_address){.path = location}, NULL, &table, err));
-    if (table->format != &lch_iceberg_format) {
+    if (table->format->listed_by_folder) {
         *out = (lch_catalog_entry){table->format->name,
                                    .folder = lch_path_normal(call->arena, table->location)};
         return LCH_GOT(out->folder);

@@ -98,7 +98,8 @@ static lochan_status check_partitioning(const loader *load, const lch_table *tab
                     "%s is partitioned by (%s), not by (%s); leave the partitioning out, or change "
                     "it with %s",
                     table->label, current, request->partition_by,
- table->can.evolve_spec ? "ALTER TABLE ... ADD PARTITION FIELD" : "CREATE OR REPLACE TABLE ... AS SELECT");
+                    table->can.evolve_spec ? "ALTER TABLE ... ADD PARTITION FIELD"
+                                           : "CREATE OR REPLACE TABLE ... AS SELECT");
 }
 
 static bool has_properties(const lch_table *table, const lch_options *wanted) {
@@ -202,6 +203,14 @@ static lochan_status load_once(loader *load, lochan_error *err) {
     lch_table *table;
     lochan_status status = lch_session_open(load->ctx, load->arena, load->session,
                                             &request->address, request->format, &table, err);
+    if (status == LOCHAN_NO_SUCH_TABLE && request->format) {
+        status = lch_session_open(load->ctx, load->arena, load->session, &request->address, NULL,
+                                  &table, err);
+        if (status == LOCHAN_OK && !lch_span_is(lch_span_of(request->format), table->format->name))
+            return lch_fail(err, LOCHAN_INVALID,
+                            "%s has the format %s, not %s; leave the format out", table->label,
+                            table->format->name, request->format);
+    }
     load->creating = status == LOCHAN_NO_SUCH_TABLE;
     if (load->creating)
         return create_table(load, err);

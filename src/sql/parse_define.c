@@ -137,7 +137,9 @@ static lochan_status parse_create_table(lch_parser *parser, lch_statement *out, 
         create->format = "hive";
     if (lch_accept(parser, "AS") || lch_peek_query(parser))
         return lch_parse_query(parser, &out->query, err);
-    if (!create->columns.child_count)
+    bool names_existing = create->location && !create->replace && !create->partitioning.count &&
+                          !out->properties.count;
+    if (!create->columns.child_count && !names_existing)
         return lch_expected(parser, "a list of columns or AS SELECT", err);
     return LOCHAN_OK;
 }

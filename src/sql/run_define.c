@@ -1,6 +1,8 @@
 /* CREATE, REPLACE, RENAME and DROP of a table. */
+#include "catalog/catalog.h"
 #include "engine/define.h"
 #include "sql/run.h"
+#include "storage/storage.h"
 
 #include <strings.h>
 
@@ -101,6 +103,28 @@ static lochan_status create_table(lch_run *run, const lch_statement *statement,
     return LOCHAN_OK;
 }
 
+/* With a location and no columns, the statement gives a name to the table that is there. */
+static lochan_status register_table(lch_run *run, const char *location, const lch_address *address,
+                                    const char *format, lochan_error *err) {
+    if (address->path)
+        return lch_fail(err, LOCHAN_INVALID, "a table that is named by its path takes no location");
+    lch_table *table;
+    LCH_TRY(lch_session_open(run->ctx, run->arena, run->session->tables,
+                             &(lch_address){.path = location}, format, &table, err));
+    if (!table->format->listed_by_folder)
+        return lch_fail(err, LOCHAN_INVALID,
+                        "a catalog lists %s tables by their metadata file: register that in C or "
+                        "Python, or query the table by its path",
+                        table->format->name);
+    lch_catalog_entry entry = {table->format->name,
+                               .folder = lch_path_normal(run->arena, table->location)};
+    LCH_NEED(entry.folder);
+    LCH_TRY(lch_catalog_register(run->ctx, address->catalog, address->namespace, address->name,
+                                 &entry, err));
+    lch_run_summarize(run, "Registered table %s.%s", address->namespace, address->name);
+    return LOCHAN_OK;
+}
+
 static lochan_status replace_work(lch_transaction *txn, lch_table_job *job, lochan_error *err) {
     lch_run *run = job->run;
     lch_source *rows = NULL;
@@ -167,7 +191,9 @@ lochan_status lch_run_create_table(lch_run *run, const lch_statement *statement,
     if (statement->create.replace)
         return create_or_replace(run, statement, &address, format, err);
 
-    status = create_table(run, statement, &address, format, err);
+    status = statement->query || statement->create.columns.child_count
+                 ? create_table(run, statement, &address, format, err)
+                 : register_table(run, statement->create.location, &address, format, err);
     if (status != LOCHAN_TABLE_EXISTS || !statement->lenient)
         return status;
     summarize_address(run, "Table", &address, " already exists");

@@ -29,6 +29,7 @@ typedef struct {
 
 typedef struct lch_format {
     const char *name;
+    bool listed_by_folder;       /* a catalog holds its folder, not its current metadata file */
     bool has_rules;              /* it stores constraints and generated columns */
     bool names_ignore_case;      /* the names in a struct must differ in more than case */
     bool nulls_empty_partitions; /* an empty string in a partition column is stored as NULL */

@@ -10,6 +10,7 @@
 
 const lch_format lch_delta_format = {
     .name = "delta",
+    .listed_by_folder = true,
     .has_rules = true,
     .names_ignore_case = true,
     .nulls_empty_partitions = true,
