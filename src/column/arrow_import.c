@@ -2,6 +2,7 @@
 #include "column/arrow_layout.h"
 #include "column/builder.h"
 #include "column/select.h"
+#include "column/validate.h"
 
 #define PART_ROWS (2 * (size_t)LCH_BATCH_ROWS)
 #define BATCH_BYTES ((size_t)32 << 20) /* batches of wide rows are shorter */
@@ -268,6 +269,8 @@ static lochan_status import_rows(const lch_arrow_layout *layout, const struct Ar
     lch_vector *vector;
     LCH_NEED(vector = lch_vector_new(layout->type, length, layout->child_count));
     lochan_status status = import_buffers(&from, &vector, err);
+    if (status == LOCHAN_OK)
+        status = lch_error_at(err, lch_validate_values(vector, err), "column '%s'", layout->name);
     return lch_vector_yield(status, vector, out);
 }
 

@@ -162,6 +162,7 @@ static lochan_status import_field(lch_arena *arena, const struct ArrowSchema *sc
         layout->is_unsigned = layout->type.kind >= LCH_UINT8;
         LCH_NEW(arena, layout->children, 1);
         LCH_TRY(import_field(arena, schema->dictionary, depth + 1, field, layout->children, err));
+        layout->children->name = name;
     } else if (lch_is_nested(field->type)) {
         LCH_TRY(import_children(arena, schema, depth, field, layout, err));
     }

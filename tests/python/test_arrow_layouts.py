@@ -52,3 +52,18 @@ def test_layout(tmp_path, values, layout):
 def test_a_dictionary_that_holds_null(tmp_path):
     column = pa.DictionaryArray.from_arrays([0, 1, None, 2, 1], ["a", None, "b"])
     assert stored(tmp_path, column) == ["a", None, None, "b", None]
+
+
+@pytest.mark.parametrize(
+    ("column", "words"),
+    [
+        (pa.array([b"ok", b"\xff"]).view(pa.string()), "not UTF-8"),
+        (pa.array([b"\xc3", b"\xb1"]).view(pa.string()), "not UTF-8"),
+        (pa.array([b"\xff"]).view(pa.string()).dictionary_encode(), "not UTF-8"),
+        (pa.array([Decimal("12345.67")]).view(pa.decimal128(5, 2)), "12345.67 does not fit"),
+    ],
+)
+def test_values_that_break_their_own_type_are_refused(tmp_path, column, words):
+    with pytest.raises(ValueError, match=f"column 'c'.*{words}"):
+        stored(tmp_path, column)
+    assert not list(tmp_path.rglob("*.parquet"))
