@@ -183,3 +183,43 @@ def test_configuration_comes_from_the_file_the_environment_and_the_options(tmp_p
     assert ".pyiceberg.yaml: line 3" in create("h", status=2)
     file.write_text("a: " + "[" * 100_000)
     assert "deep" in create("h", status=2)
+
+
+def test_delta_tables_share_names_with_iceberg_ones_unseen_by_pyiceberg(lochan):
+    peer = peer_of(lochan)
+    peer.create_namespace("db")
+    assert names(lochan, "SHOW TABLES IN db") == []
+    with database_of(lochan) as database:
+        assert "lochan_tables" not in str(
+            database.execute("SELECT * FROM sqlite_master").fetchall()
+        )
+
+    lochan.sql("""CREATE TABLE db.i (n INT); CREATE TABLE db.d USING delta AS SELECT 1 AS n;
+        CREATE NAMESPACE other""")
+    assert names(lochan, "SHOW TABLES IN db") == ["d", "i"]
+    assert peer.list_tables("db") == [("db", "i")]
+    for taken in [
+        "CREATE TABLE db.d (n INT)",
+        "CREATE TABLE db.i (n INT) USING delta",
+        "ALTER TABLE db.i RENAME TO d",
+        "ALTER TABLE db.d RENAME TO i",
+    ]:
+        assert "already exists" in lochan.error(taken)
+
+    lochan.sql("ALTER TABLE db.d RENAME TO other.e; INSERT INTO other.e VALUES (2)")
+    assert "not empty" in lochan.error("DROP NAMESPACE other")
+    peer.create_table("other.e", pa.schema([("n", pa.int32())]))
+    assert "two tables" in lochan.error("SELECT * FROM other.e")
+    peer.drop_table("other.e")
+    lochan.sql("DROP TABLE other.e; DROP NAMESPACE other")
+    assert lochan.value(f"SELECT sum(n) FROM '{lochan.warehouse}/db/d'") == 3
+
+
+def test_a_hadoop_catalog_finds_delta_tables(tmp_path):
+    lochan = Lochan(tmp_path, "--set", "type=hadoop")
+    lochan.sql(f"""CREATE TABLE db.a USING delta PARTITIONED BY (k) AS SELECT 1 AS n, 2 AS k;
+        CREATE TABLE '{tmp_path}/db/b' USING delta AS SELECT * FROM db.a""")
+    assert names(lochan, "SHOW TABLES IN db") == ["a", "b"]
+    assert names(lochan, "SHOW NAMESPACES IN db") == []
+    assert lochan.rows("DROP TABLE db.a; SELECT * FROM db.b") == [(1, 2)]
+    assert [path.name for path in (tmp_path / "db").iterdir()] == ["b"]

@@ -14,7 +14,7 @@ import pytest
 from conftest import COMMAND, ROOT, Lochan
 
 # Where commits are put to the test: a catalog's type, and a table format.
-HOMES = [("sql", "iceberg"), ("hadoop", "iceberg")]
+HOMES = [("sql", "iceberg"), ("hadoop", "iceberg"), ("sql", "delta")]
 
 
 def write(folder, name, text):

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from conftest import Lochan
-from table_kinds import each_mode
+from table_kinds import each_format, each_writer
 
 
 def race(lochan, scripts):
@@ -13,17 +13,21 @@ def race(lochan, scripts):
         list(pool.map(lambda statements: lochan.sql(";".join(statements)), scripts))
 
 
-@pytest.mark.parametrize("catalog", ["sql", "hadoop"])
-def test_every_append_lands(tmp_path, catalog):
+@pytest.mark.parametrize(
+    ("catalog", "using"), [("sql", "iceberg"), ("hadoop", "iceberg"), ("sql", "delta")]
+)
+def test_every_append_lands(tmp_path, catalog, using):
     lochan = Lochan(tmp_path, "--set", f"type={catalog}")
-    lochan.sql("CREATE TABLE t (writer INT, n INT)")
+    versions = len(
+        lochan.sql(f"CREATE TABLE t (writer INT, n INT) USING {using}; DESCRIBE HISTORY t")
+    )
     rows = [[(writer, n) for n in range(25)] for writer in range(8)]
     race(lochan, [[f"INSERT INTO t VALUES {row}" for row in own] for own in rows])
     assert lochan.rows("SELECT * FROM t ORDER BY writer, n") == sum(rows, [])
-    assert len(lochan.rows("DESCRIBE HISTORY t")) == 200
+    assert len(lochan.rows("DESCRIBE HISTORY t")) == versions + 200
 
 
-@each_mode
+@each_writer
 def test_no_increment_is_lost(lochan, kind):
     lochan.sql(
         f"CREATE TABLE t (id INT, n INT) {kind.using()}; INSERT INTO t VALUES (1, 0), (2, 0)"
@@ -31,13 +35,14 @@ def test_no_increment_is_lost(lochan, kind):
     race(lochan, [["UPDATE t SET n = n + 1 WHERE id = 1"] * 15] * 4)
     assert lochan.rows("SELECT * FROM t ORDER BY id") == [(1, 60), (2, 0)]
     # The attempts that lost have left no data behind.
-    written = set(lochan.warehouse.rglob("*.parquet"))
-    assert len(written) <= 62
+    folders = [path.parent.name for path in lochan.warehouse.rglob("*.parquet")]
+    assert sum(not name.startswith("_") for name in folders) <= 62
 
 
-@each_mode
+@each_writer
 def test_merges_that_insert_one_key_leave_one_row(lochan, kind):
-    lochan.sql(f"CREATE TABLE t (id INT, n INT) {kind.using('bucket(4, id)')}")
+    partitioning = "bucket(4, id)" if kind.evolves_partitioning else "id"
+    lochan.sql(f"CREATE TABLE t (id INT, n INT) {kind.using(partitioning)}")
     merges = [
         f"""MERGE INTO t USING (VALUES ({key}, 1)) AS s(id, n) ON t.id = s.id
             WHEN MATCHED THEN UPDATE SET n = t.n + 1 WHEN NOT MATCHED THEN INSERT *"""
@@ -47,7 +52,7 @@ def test_merges_that_insert_one_key_leave_one_row(lochan, kind):
     assert lochan.rows("SELECT * FROM t ORDER BY id") == [(key, 3) for key in range(10)]
 
 
-@each_mode
+@each_writer
 def test_a_compaction_that_races_a_delete_revives_nothing(lochan, kind):
     rows = ", ".join(f"({n})" for n in range(20))
     lochan.sql(f"CREATE TABLE t (id INT) {kind.using()}; INSERT INTO t VALUES {rows}")
@@ -57,15 +62,24 @@ def test_a_compaction_that_races_a_delete_revives_nothing(lochan, kind):
     assert lochan.rows("SELECT id FROM t ORDER BY id") == [(n,) for n in range(15, 32)]
 
 
-def test_a_change_of_type_keeps_the_rows_that_race_it(lochan):
-    lochan.sql("CREATE TABLE t (n BIGINT); INSERT INTO t VALUES (0)")
+@each_format
+def test_a_change_of_type_keeps_the_rows_that_race_it(lochan, using):
+    lochan.sql(f"CREATE TABLE t (n BIGINT) USING {using}; INSERT INTO t VALUES (0)")
     retypes = [f"ALTER TABLE t ALTER COLUMN n TYPE {to}" for to in ["DOUBLE", "BIGINT"] * 4]
     race(lochan, [[f"INSERT INTO t VALUES ({n})" for n in range(1, 20)], retypes])
     assert lochan.rows("SELECT n FROM t ORDER BY n") == [(n,) for n in range(20)]
 
 
-def test_columns_that_are_added_at_once_all_arrive(lochan):
-    lochan.sql("CREATE TABLE t (id INT)")
+@each_format
+def test_columns_that_are_added_at_once_all_arrive(lochan, using):
+    lochan.sql(f"CREATE TABLE t (id INT) USING {using}")
     names = [[f"{letter}{n}" for n in range(6)] for letter in "abc"]
     race(lochan, [[f"ALTER TABLE t ADD COLUMN {name} INT" for name in own] for own in names])
     assert set(lochan.arrow("SELECT * FROM t").column_names) == {"id", *sum(names, [])}
+
+
+@each_format
+def test_writers_that_create_one_table_all_write_to_it(lochan, using):
+    create = f"CREATE TABLE IF NOT EXISTS t (n INT) USING {using}"
+    race(lochan, [[create, f"INSERT INTO t VALUES ({n})"] for n in range(6)])
+    assert lochan.rows("SELECT n FROM t ORDER BY n") == [(n,) for n in range(6)]

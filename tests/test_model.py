@@ -36,6 +36,7 @@ class Version:
     columns: dict
     number: str
     shape: int
+    spec: list
     parent: int | None
 
 
@@ -47,6 +48,7 @@ class Model:
         self.random = random.Random(f"{kind.name} {seed}")
         self.duck = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
         self.versions = {}
+        self.vacuumed = set()  # still in the history, but perhaps without their files
         self.log = []
         self.counter = 0
         self.create("CREATE")
@@ -66,7 +68,8 @@ class Model:
         for text in in_duckdb:
             self.duck.execute(text)
         condition = self.condition()
-        queries = ["SELECT * FROM t", f"SELECT * FROM t WHERE {condition}"]
+        query = f"SELECT {self.all_of(self)} FROM t"
+        queries = [query, f"{query} WHERE {condition}"]
         options = ["--threads", self.random.choice("13")]
         _, history, *found = results(
             self.lochan, [statement, "DESCRIBE HISTORY t", *queries], *options
@@ -77,29 +80,39 @@ class Model:
             if is_current and version not in self.versions:
                 copy = f"v{self.fresh()}"
                 self.duck.execute(f"CREATE TABLE {copy} AS FROM t")
-                state = (dict(self.columns), self.number, self.shape)
+                state = (dict(self.columns), self.number, self.shape, self.spec)
                 self.versions[version] = Version(copy, *state, parent)
-        self.versions = {row[0]: self.versions[row[0]] for row in reversed(history)}
+        kept = [row[0] for row in reversed(history) if row[0] not in self.vacuumed]
+        self.versions = {key: self.versions[key] for key in kept}
+
+    def all_of(self, state):
+        """A star, unless it would show the columns that the partitioning generates."""
+        generates = not self.kind.evolves_partitioning and set(state.spec) - set(state.columns)
+        return ", ".join(state.columns) if generates else "*"
 
     def both(self, statement):
         self.run(statement, statement)
 
     def check_history(self):
-        expected = {}
+        expected, opposite = {}, {}
         for key, version in self.versions.items():
-            expected[f"SELECT * FROM t VERSION AS OF {key}"] = f"FROM {version.copy}"
+            query = f"SELECT {self.all_of(version)} FROM t VERSION AS OF {key}"
+            expected[query] = f"FROM {version.copy}"
             parent = self.versions.get(version.parent)
             if parent and parent.shape == version.shape:
                 columns = ", ".join(version.columns)
-                for kinds, more, less in [
-                    ("'insert', 'update_postimage'", version, parent),
-                    ("'delete', 'update_preimage'", parent, version),
-                ]:
-                    query = f"""SELECT {columns} FROM table_changes('t', {key}, {key})
-                                WHERE _change_type IN ({kinds})"""
-                    expected[query] = f"FROM {more.copy} EXCEPT ALL FROM {less.copy}"
-        for query, rows in zip(expected, results(self.lochan, list(expected)), strict=True):
-            assert Counter(rows) == self.rows(expected[query]), query
+                changes = f"SELECT {columns} FROM table_changes('t', {key}, {key})"
+                came = f"{changes} WHERE _change_type IN ('insert', 'update_postimage')"
+                went = f"{changes} WHERE _change_type IN ('delete', 'update_preimage')"
+                expected[came] = f"FROM {version.copy} EXCEPT ALL FROM {parent.copy}"
+                expected[went] = f"FROM {parent.copy} EXCEPT ALL FROM {version.copy}"
+                # A change feed also lists a row that was replaced by its equal.
+                if "delta.enableChangeDataFeed" in self.kind.properties:
+                    opposite |= {came: went, went: came}
+        found = dict(zip(expected, results(self.lochan, list(expected)), strict=True))
+        for query, rows in found.items():
+            undone = Counter(found.get(opposite.get(query)))
+            assert Counter(rows) - undone == self.rows(expected[query]), query
 
     def value(self, column):
         if column == "g":
@@ -138,8 +151,10 @@ class Model:
     def create(self, verb):
         self.columns = {"id": "INT", "g": "STRING", "d": "DATE", "n": "INT"}
         self.number, self.shape = "n", self.fresh()
-        choices = [["g"], [], ["month(d)"], ["g", "truncate(10, id)"]]
-        self.spec = self.random.choice(choices if self.kind.evolves_partitioning else choices[:2])
+        two = ["g", "truncate(10, id)"]
+        if not self.kind.evolves_partitioning:
+            two = ["truncate(1, g)", "day(d)"]
+        self.spec = self.random.choice([["g"], [], ["month(d)"], two])
         columns = ", ".join(f"{name} {type_}" for name, type_ in self.columns.items())
         using = self.kind.using(", ".join(self.spec))
         self.run(f"{verb} TABLE t ({columns}) {using}", f"{verb} TABLE t ({columns})")
@@ -283,6 +298,8 @@ class Model:
         key, version = self.random.choice(list(self.versions.items()))
         self.columns, self.number = dict(version.columns), version.number
         self.shape = version.shape
+        if self.kind.has_log:
+            self.spec = version.spec
         self.run(
             f"RESTORE TABLE t TO VERSION AS OF {key}",
             f"CREATE OR REPLACE TABLE t AS FROM {version.copy}",
@@ -293,6 +310,8 @@ class Model:
 
     def vacuum(self):
         self.check_history()
+        if self.kind.has_log:
+            self.vacuumed.update(list(self.versions)[:-1])
         self.run("VACUUM t RETAIN 0 HOURS FORCE")
 
     def step(self):

@@ -101,6 +101,8 @@ def test_tab_completes_keywords_tables_and_columns(lochan, start):
     lochan.sql("CREATE NAMESPACE shop; CREATE TABLE shop.sales AS SELECT 5 qty_in, 7 qty_out")
     shell = start()
     assert "qty_out\n7\n" in shell.enter("sele\tqty_out FROM shop.sa\tWHERE qty_i\t= 5;")
+    shell.enter("USE shop;")
+    assert "qty_in\n5\n" in shell.enter("SELECT qty_in FROM sal\t;")
     shell.type("DELETE FROM shop.sales WHERE qty_\t")
     shell.expect("qty_in  qty_out")
 

@@ -13,8 +13,13 @@ typedef struct {
 } home;
 
 #define ICEBERG_MERGE_ON_READ "'write.update.mode' = 'merge-on-read'"
+/* With these, one UPDATE writes a vector, a change file and a checkpoint. */
+#define DELTA_MERGE_ON_READ                                                                        \
+    "'delta.enableDeletionVectors' = 'true', 'delta.enableChangeDataFeed' = 'true', "              \
+    "'delta.checkpointInterval' = '1'"
 static const home homes[] = {{"sql", "iceberg", ICEBERG_MERGE_ON_READ},
-                             {"hadoop", "iceberg", ICEBERG_MERGE_ON_READ}};
+                             {"hadoop", "iceberg", ICEBERG_MERGE_ON_READ},
+                             {"sql", "delta", DELTA_MERGE_ON_READ}};
 
 #define NO_TABLE "no table"
 #define FIRST_ROWS "id,city;1,a;2,a;3,b"
@@ -68,7 +73,8 @@ static bool has_changed(const trial *run, const char *statement, long spared) {
     if (status == LOCHAN_NO_SUCH_TABLE && !run->change->statement)
         return false;
     if (status != LOCHAN_OK)
-        fail_msg("%s, %s, fault %ld: %s", run->home->catalog, statement, spared, error.message);
+        fail_msg("%s in %s, %s, fault %ld: %s", run->home->format, run->home->catalog, statement,
+                 spared, error.message);
     char *text = stream_text(run->catalog, &rows);
     bool changed = strcmp(text, run->change->after) == 0;
     if (!changed)
@@ -113,8 +119,8 @@ static bool try_once(trial *run, fault_kind kind, long spared) {
     else if (!power_lost && count_files(run->warehouse) != files_before)
         problem = "it failed, and left files behind";
     if (problem)
-        fail_msg("%s, %s, fault %ld: %s (%d: %s)", run->home->catalog, statement, spared, problem,
-                 status, error.message);
+        fail_msg("%s in %s, %s, fault %ld: %s (%d: %s)", run->home->format, run->home->catalog,
+                 statement, spared, problem, status, error.message);
     if (changed && reached)
         start_afresh(run);
     return reached;

@@ -6,19 +6,28 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define TABLE                                                                                      \
-    "CREATE TABLE t AS SELECT * FROM (VALUES (1, 'a'), (2, 'a'), (3, 'b')) v(id, city);"           \
-    "DELETE FROM t WHERE id = 3; ALTER TABLE t CREATE TAG last;"                                   \
+#define FIRST_ROWS " AS SELECT * FROM (VALUES (1, 'a'), (2, 'a'), (3, 'b')) v(id, city);"
+#define ICEBERG                                                                                    \
+    "CREATE TABLE t" FIRST_ROWS "DELETE FROM t WHERE id = 3; ALTER TABLE t CREATE TAG last;"       \
     "ALTER TABLE t ADD PARTITION FIELD city"
+#define DELTA                                                                                      \
+    "CREATE TABLE t USING delta TBLPROPERTIES ('delta.enableDeletionVectors' = 'true')" FIRST_ROWS \
+    "DELETE FROM t WHERE id = 3"
 #define ROWS "id,city;1,a;2,a"
 
 /* None of them changes what the table reads as. */
-static const char *const statements[] = {
-    "OPTIMIZE t",
-    "VACUUM t RETAIN 0 HOURS FORCE",
-    "ALTER TABLE t ALTER COLUMN id TYPE STRING",
-    "INSERT OVERWRITE t DYNAMIC VALUES (1, 'a'), (2, 'a')",
-    "CREATE TABLE u AS SELECT * FROM table_changes('t', 'last')",
+static const struct {
+    const char *table, *statement;
+} trials[] = {
+    {ICEBERG, "OPTIMIZE t"},
+    {ICEBERG, "VACUUM t RETAIN 0 HOURS FORCE"},
+    {ICEBERG, "ALTER TABLE t ALTER COLUMN id TYPE STRING"},
+    {ICEBERG, "INSERT OVERWRITE t DYNAMIC VALUES (1, 'a'), (2, 'a')"},
+    {ICEBERG, "CREATE TABLE u AS SELECT * FROM table_changes('t', 'last')"},
+    {DELTA, "OPTIMIZE t"},
+    {DELTA "; OPTIMIZE t", "VACUUM t RETAIN 0 HOURS FORCE"},
+    {DELTA "; OPTIMIZE t", "RESTORE TABLE t TO VERSION AS OF 1"},
+    {DELTA, "ALTER TABLE t ADD CONSTRAINT positive CHECK (id > 0)"},
 };
 
 /* Gives whether the fault was reached. */
@@ -39,7 +48,7 @@ static bool survives(lochan_catalog *catalog, const char *statement, long spared
 }
 
 static void each_allocation_fails(void **state) {
-    for (size_t i = 0; i < sizeof statements / sizeof statements[0]; i++) {
+    for (size_t i = 0; i < sizeof trials / sizeof trials[0]; i++) {
         lochan_catalog *catalog = NULL;
         bool ran = true;
         long spared = 0;
@@ -49,9 +58,9 @@ static void each_allocation_fails(void **state) {
                 snprintf(warehouse, sizeof warehouse, "%s/%zu-%ld", (char *)*state, i, spared);
                 lochan_catalog_free(catalog);
                 catalog = open_catalog("hadoop", warehouse, "1");
-                run_sql(catalog, TABLE);
+                run_sql(catalog, trials[i].table);
             }
-        } while (survives(catalog, statements[i], spared++, &ran));
+        } while (survives(catalog, trials[i].statement, spared++, &ran));
         assert_true(spared > 3);
         lochan_catalog_free(catalog);
     }

@@ -1,12 +1,14 @@
-"""The examples in docs/python.md are one session, and print what the page says."""
+"""The examples in a page of the manual are one session, and print what the page says."""
 
+import pytest
 from conftest import ROOT
 
 from .conftest import run_python
 
 
-def test_the_examples(tmp_path):
-    page = ROOT / "docs" / "python.md"
+@pytest.mark.parametrize("name", ["python.md", "delta-story.md"])
+def test_the_examples(tmp_path, name):
+    page = ROOT / "docs" / name
     script = tmp_path / "examples.txt"
     script.write_text(page.read_text().replace("```", "\n"))
     assert page.read_text().count(">>> ") > 30
