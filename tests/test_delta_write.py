@@ -152,7 +152,7 @@ def test_a_former_name_survives_a_drop_and_a_checkpoint(lochan, t):
 @pytest.mark.parametrize(
     ("definition", "message"),
     [
-        ("(id INT, n INT) PARTITIONED BY (bucket(4, id))", "lochan convert --to iceberg"),
+        ("(id INT, n INT) PARTITIONED BY (bucket(4, id))", "CREATE TABLE ... USING iceberg"),
         ("(id INT, n INT) PARTITIONED BY (truncate(4, id))", "truncate(4, id)"),
         ("(id INT) PARTITIONED BY (id)", "not a partition column"),
         ("(ts DATE, ts_day INT) PARTITIONED BY (day(ts))", "ts_day"),

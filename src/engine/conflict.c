@@ -48,6 +48,13 @@ static bool same_refs(const lch_table *a, const lch_table *b) {
     return true;
 }
 
+static bool sets_branch(const lch_change *change) {
+    for (size_t i = 0; i < change->ref_edit_count; i++)
+        if (!change->ref_edits[i].drop && !change->ref_edits[i].ref.is_tag)
+            return true;
+    return false;
+}
+
 static bool expires_what_is_needed(const lch_change *change, const lch_table *before,
                                    const lch_table *now) {
     for (size_t i = 0; i < change->expired_count; i++) {
@@ -65,10 +72,11 @@ static lochan_status check_metadata(const lch_change *change, const lch_table *b
                                     const lch_table *now, lochan_error *err) {
     bool redefines = change->schema || change->spec || change->sort_order;
     bool reads = change->has_read || change->removed_count || change->overlay_count;
+    bool brings_rows = change->added_count || sets_branch(change);
     if (strcmp(before->identity, now->identity) != 0)
         return lch_conflict(now, "dropped it and made it anew", err);
     if (!same_schema(before, now) &&
-        (redefines || reads || (change->added_count && !still_fits(before->schema, now->schema))))
+        (redefines || reads || (brings_rows && !still_fits(before->schema, now->schema))))
         return lch_conflict(now, "changed its columns", err);
     if (redefines && (before->spec->id != now->spec->id || before->spec_count != now->spec_count ||
                       before->sort_order.id != now->sort_order.id))

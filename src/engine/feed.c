@@ -124,18 +124,53 @@ static lochan_status feed_view(lch_arena *arena, const lch_table *table, lch_tab
     return LOCHAN_OK;
 }
 
-lochan_status lch_feed_write(lch_rewrite *rewrite, const lch_changed_rows *rows,
-                             lochan_error *err) {
-    lch_transaction *txn = rewrite->txn;
-    lch_table *table = txn->table, *view;
-    lch_source *changes;
-    LCH_TRY(feed_view(&rewrite->arena, table, &view, err));
-    LCH_TRY(open_changes(rewrite, rows, view->schema, &changes, err));
+static lochan_status write_change_files(lch_transaction *txn, lch_table *view, lch_source *changes,
+                                        lch_change *change, lochan_error *err) {
+    lch_table *table = txn->table;
     lch_change written = {0};
     txn->table = view;
     lochan_status status = lch_write_files(txn, changes, &written, err);
     txn->table = table;
-    rewrite->change.feed = written.added;
-    rewrite->change.feed_count = written.added_count;
+    change->feed = written.added;
+    change->feed_count = written.added_count;
     return status;
+}
+
+lochan_status lch_feed_write(lch_rewrite *rewrite, const lch_changed_rows *rows,
+                             lochan_error *err) {
+    lch_table *view;
+    lch_source *changes;
+    LCH_TRY(feed_view(&rewrite->arena, rewrite->txn->table, &view, err));
+    LCH_TRY(open_changes(rewrite, rows, view->schema, &changes, err));
+    return write_change_files(rewrite->txn, view, changes, &rewrite->change, err);
+}
+
+static lochan_status write_net_changes(lch_transaction *txn, lch_arena *arena, lch_change *change,
+                                       lochan_error *err) {
+    const lch_table *table = txn->table;
+    lch_value *types;
+    lch_table *view;
+    lch_source *sides[2], *changes;
+    LCH_NEW(arena, types, 2);
+    LCH_TRY(feed_view(arena, table, &view, err));
+    LCH_TRY(
+        lch_version_difference(txn->ctx, arena, table, table->current, table->schema, sides, err));
+    for (size_t side = 0; side < 2; side++) {
+        types[side] = lch_change_type_value(side ? LCH_INSERTED_ROW : LCH_DELETED_ROW);
+        LCH_TRY(lch_source_map(arena, sides[side], view->schema, add_change_type, &types[side],
+                               &sides[side], err));
+    }
+    LCH_TRY(lch_source_chain(arena, sides, 2, &changes, err));
+    return write_change_files(txn, view, changes, change, err);
+}
+
+lochan_status lch_feed_settle(lch_transaction *txn, lochan_error *err) {
+    if (!txn->table->owes_feed)
+        return LOCHAN_OK;
+    lch_arena arena = {0};
+    lch_change change = {.operation = LCH_ALTER, .settles_feed = true};
+    lochan_status status = write_net_changes(txn, &arena, &change, err);
+    lch_arena_free(&arena);
+    LCH_TRY(status);
+    return lch_transaction_apply(txn, &change, err);
 }

@@ -137,15 +137,13 @@ static double weigh(const lch_scan_request *request, const lch_field *columns) {
     return bytes;
 }
 
-static lochan_status open_difference(const changes *source, lch_arena *arena,
-                                     const lch_version *version, lch_source **out,
-                                     lochan_error *err) {
+static lochan_status open_sides(const changes *source, lch_arena *arena, const lch_version *version,
+                                lch_source *sides[2], lochan_error *err) {
     enum { MOST_BUCKETS = 4096 }; /* more would leave a handful of a batch's rows in each */
     const lch_version *states[2] = {
         version->has_parent ? lch_table_version(source->table, version->parent_id) : NULL, version};
     lch_plan *plans[2];
     lch_scan_request requests[2];
-    lch_source *sides[2];
     double bytes = 0;
     for (size_t side = 0; side < 2; side++)
         LCH_TRY(plan_version(source, arena, states[side], &plans[side], err));
@@ -161,6 +159,21 @@ static lochan_status open_difference(const changes *source, lch_arena *arena,
         size_t buckets = (size_t)LCH_MIN(LCH_MAX(bytes, 0) / (double)budget + 1, MOST_BUCKETS);
         LCH_TRY(lch_cancel_common_rows(source->ctx, arena, sides, buckets, budget, err));
     }
+    return LOCHAN_OK;
+}
+
+lochan_status lch_version_difference(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                                     const lch_version *version, const lch_field *columns,
+                                     lch_source *sides[2], lochan_error *err) {
+    changes source = {.ctx = ctx, .table = table, .columns = columns};
+    return open_sides(&source, arena, version, sides, err);
+}
+
+static lochan_status open_difference(const changes *source, lch_arena *arena,
+                                     const lch_version *version, lch_source **out,
+                                     lochan_error *err) {
+    lch_source *sides[2];
+    LCH_TRY(open_sides(source, arena, version, sides, err));
     LCH_TRY(stamp_sides(source, arena, version, sides, err));
     return lch_source_chain(arena, sides, 2, out, err);
 }

@@ -58,6 +58,7 @@ typedef struct {
      * There are none if that is plain from the slices: rows are only added, or whole files go. */
     lch_slice **feed;
     size_t feed_count;
+    bool settles_feed; /* they replace those staged so far, and hold the net effect on rows */
 
     const lch_field *schema; /* new fields have ids above the table's last_field_id */
     const lch_spec *spec;    /* the fields wanted from now on; kept ones have their ids */

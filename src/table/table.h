@@ -94,6 +94,7 @@ typedef struct lch_table {
     const char *metadata_location;
     int format_version;
     lch_abilities can;
+    bool owes_feed; /* staged: its change feed needs change files for all its changes together */
 
     const lch_field *schema;
     int32_t schema_id;

@@ -21,6 +21,12 @@ def peer_ids(log):
     return pa.table(query.execute("SELECT id FROM t ORDER BY id").read_all())["id"].to_pylist()
 
 
+def peer_feed(log, version):
+    found = DeltaTable(log.folder).load_cdf(starting_version=version, ending_version=version)
+    changes = pa.table(found.read_all()).to_pylist()
+    return sorted((row["id"], row["n"], row["_change_type"]) for row in changes)
+
+
 @pytest.fixture
 def log(tmp_path):
     return Log(tmp_path / "t")
@@ -39,8 +45,28 @@ def test_a_transaction_logs_only_its_net_effect(log, vectors):
     assert [file["path"] for file in log.actions("remove")] == [log.actions("add", 0)[0]["path"]]
     assert len(log.actions("add")) == (2 if vectors == "true" else 1)
     assert peer_ids(log) == [3, 5]
-    # Change files would leave out the appended row.
-    assert not log.actions("cdc")
+    assert peer_feed(log, 1) == [(1, 10, "delete"), (2, 20, "delete"), (5, 50, "insert")]
+
+
+@pytest.mark.parametrize("vectors", ["false", "true"])
+def test_the_feed_of_a_transaction_survives_a_lost_race(log, vectors):
+    properties = {"delta.enableDeletionVectors": vectors, "delta.enableChangeDataFeed": "true"}
+    lochan.write(log.folder, numbers(1, 2, 3), format="delta", properties=properties)
+    with lochan.open(log.folder).transaction() as transaction:
+        transaction.overwrite(pa.table({"id": [2], "n": [21]}), overwrite_filter="id = 2")
+        transaction.overwrite(pa.table({"id": [2], "n": [22]}), overwrite_filter="id = 2")
+        transaction.append(numbers(4))
+        lochan.write(log.folder, numbers(9))
+    assert peer_feed(log, 2) == [(2, 20, "delete"), (2, 22, "insert"), (4, 40, "insert")]
+
+
+def test_a_transaction_that_undoes_itself_has_an_empty_feed(log):
+    properties = {"delta.enableChangeDataFeed": "true"}
+    lochan.write(log.folder, numbers(1, 2), format="delta", properties=properties)
+    with lochan.open(log.folder).transaction() as transaction:
+        transaction.delete("id = 1")
+        transaction.append(numbers(1))
+    assert (log.version(), peer_ids(log), peer_feed(log, 1)) == (1, [1, 2], [])
 
 
 @pytest.mark.filterwarnings("ignore:.*now uses column mapping")

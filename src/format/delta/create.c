@@ -2,6 +2,7 @@
 #include "catalog/catalog.h"
 #include "format/delta/state.h"
 #include "format/delta/write.h"
+#include "table/creation.h"
 
 static lochan_status holds_files(lch_context *ctx, lch_arena *arena, const char *folder, bool *out,
                                  lochan_error *err) {
@@ -61,11 +62,7 @@ static lochan_status choose_location(lch_context *ctx, lch_arena *arena, const l
 lochan_status lch_delta_create(lch_context *ctx, const lch_address *address,
                                const lch_table_definition *definition, lch_table **out,
                                lochan_error *err) {
-    const lch_change change = {.operation = LCH_REPLACE_TABLE,
-                               .schema = definition->schema,
-                               .spec = &definition->spec,
-                               .sort_order = &definition->sort_order,
-                               .set_properties = definition->properties};
+    const lch_change change = lch_creation_of(definition);
     lch_arena arena = {0};
     lch_table *empty = NULL;
     const char *location;

@@ -110,7 +110,7 @@ static lochan_status edit_partitioning(draft *self, const lch_change *change, lo
         return lch_fail(
             err, LOCHAN_UNSUPPORTED,
             "Delta cannot change a table's partitioning in place: use CREATE OR REPLACE "
-            "TABLE ... AS SELECT, or lochan convert --to iceberg");
+            "TABLE ... AS SELECT");
     int32_t last_id = LCH_MAX(table->last_field_id, lch_field_max_id(self->schema));
     return lch_delta_partition_by(self->arena, change->spec ? change->spec : table->spec, last_id,
                                   self->schema, &self->metadata, err);

@@ -30,11 +30,11 @@ static lochan_status refuse_transform(lch_arena *arena, const lch_field *schema,
     lch_partition_field_format(&text, schema, field);
     const char *term = lch_buffer_finish(&text, arena);
     LCH_NEED(term);
-    return lch_fail(err, LOCHAN_UNSUPPORTED,
-                    "Delta cannot partition by %s, only by a column, year, month, day, hour or "
-                    "truncate of a string. Choose one of those, or use Iceberg: USING iceberg, or "
-                    "lochan convert --to iceberg",
-                    term);
+    return lch_fail(
+        err, LOCHAN_UNSUPPORTED,
+        "Delta cannot partition by %s, only by a column, year, month, day, hour or "
+        "truncate of a string. Choose one of those, or use CREATE TABLE ... USING iceberg",
+        term);
 }
 
 static lochan_status describe_generated(lch_arena *arena, const lch_field *schema,

@@ -42,8 +42,6 @@ static lochan_status cancel_opposites(lch_arena *arena, lch_delta_actions *actio
     return LOCHAN_OK;
 }
 
-/* Readers of the feed look at nothing but change files if there are any. Without them they see the
- * added and removed files, which is less exact but misses nothing. */
 static lochan_status net_actions(lch_arena *arena, const lch_delta_state *state,
                                  lch_delta_actions *out, lochan_error *err) {
     const lch_delta_staging *staging = state->staging;
@@ -51,10 +49,15 @@ static lochan_status net_actions(lch_arena *arena, const lch_delta_state *state,
     LCH_NEED(text);
     LCH_TRY(lch_delta_actions_parse(arena, text, state->pending.size, out, err));
     LCH_TRY(cancel_opposites(arena, out, err));
-    size_t kept = 0;
+    size_t kept = 0, change_files = 0;
+    for (size_t i = out->file_count; i-- > 0;) {
+        const lch_delta_file *file = out->files[i];
+        if (file && file->kind == LCH_DELTA_CDC && ++change_files > staging->feed_count)
+            out->files[i] = NULL;
+    }
     for (size_t i = 0; i < out->file_count; i++) {
         lch_delta_file *file = out->files[i];
-        if (!file || (file->kind == LCH_DELTA_CDC && staging->feed_has_gaps))
+        if (!file)
             continue;
         file->data_change = file->kind != LCH_DELTA_CDC && staging->changes_rows;
         out->files[kept++] = file;

@@ -1,7 +1,6 @@
 /* Turns a change into lines of the log, and replays them. */
 #include "base/map.h"
 #include "base/system.h"
-#include "file/parquet/reader.h"
 #include "format/delta/actions_write.h"
 #include "format/delta/definition.h"
 #include "format/delta/deletion_vectors.h"
@@ -59,25 +58,10 @@ static lochan_status remove_slice(stager *self, const lch_slice *slice, const lc
     return LOCHAN_OK;
 }
 
-static lochan_status count_rows(lch_context *ctx, const lch_slice *slice, int64_t *rows,
-                                lochan_error *err) {
-    *rows = slice->rows;
-    if (*rows >= 0)
-        return LOCHAN_OK;
-    lch_parquet_file *file;
-    size_t count;
-    LCH_TRY(lch_parquet_open(ctx, slice->path, &file, err));
-    const lch_row_group *groups = lch_parquet_groups(file, &count);
-    *rows = count ? groups[count - 1].first_row + groups[count - 1].rows : 0;
-    lch_parquet_close(file);
-    return LOCHAN_OK;
-}
-
 static lochan_status replace_vector(stager *self, const lch_new_overlay *entry, lochan_error *err) {
     const lch_delta_file *old;
-    int64_t rows;
+    int64_t rows = entry->slice->rows;
     LCH_TRY(remove_slice(self, entry->slice, &old, err));
-    LCH_TRY(count_rows(self->ctx, entry->slice, &rows, err));
     lch_delta_file file = *old;
     file.vector = entry->overlay->native;
     LCH_TRY(lch_delta_statistics_loosen(&self->arena, old->stats, rows, &file.stats, err));
@@ -279,7 +263,8 @@ lochan_status lch_delta_stage(lch_context *ctx, const lch_table *table, const lc
     lochan_status status;
     LCH_CHECK(write_lines(&self, &numbered, err));
     LCH_CHECK(lch_buffer_status(&self.lines, err));
-    if (!self.lines.size && change->operation != LCH_APPEND && change->operation != LCH_RESTORE) {
+    if (!self.lines.size && !change->settles_feed && change->operation != LCH_APPEND &&
+        change->operation != LCH_RESTORE) {
         *out = lch_table_retain(table);
         goto done;
     }

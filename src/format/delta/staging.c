@@ -162,7 +162,8 @@ static void count_rows(const lch_table *table, const lch_change *change,
                  change->operation == LCH_RESTORE;
     bool changes_rows = (drops || change->added_count) && change->operation != LCH_COMPACT;
     staging->changes_rows |= changes_rows;
-    staging->feed_has_gaps |= changes_rows && !change->feed_count;
+    staging->drops_files |= drops;
+    staging->file_changes += drops || change->added_count;
     staging->is_blind &= !drops && !change->has_read && change->operation != LCH_ALTER;
     staging->rows.inserted += change->rows.inserted;
     staging->rows.updated += change->rows.updated;
@@ -175,6 +176,24 @@ static void count_rows(const lch_table *table, const lch_change *change,
         staging->rows_written += slice->rows;
         if (emptied)
             staging->emptied_column = emptied->name;
+    }
+}
+
+/* Readers of the feed look at nothing but change files if there are any, and those of one change
+ * say nothing of another. Without them they take each added or removed file for changed rows. */
+static void note_feed(const lch_change *change, lch_table *staged, lch_delta_staging *staging) {
+    staging->starts_over |= change->remove_all || change->rewrites_rows ||
+                            change->operation == LCH_REPLACE_TABLE ||
+                            change->operation == LCH_RESTORE;
+    if (change->settles_feed) {
+        staging->feed_count = change->feed_count;
+        staging->changes_rows = change->feed_count > 0;
+    } else if (staging->file_changes > 1) {
+        staging->feed_count = 0;
+        staged->owes_feed = staged->can.change_feed && staging->changes_rows &&
+                            staging->drops_files && !staging->starts_over;
+    } else {
+        staging->feed_count += change->feed_count;
     }
 }
 
@@ -198,6 +217,7 @@ lochan_status lch_delta_note_change(const lch_table *table, const lch_change *ch
     *staging = earlier ? *earlier : (lch_delta_staging){.is_blind = true};
     lch_uuid_new(staging->id);
     count_rows(table, change, staging);
+    note_feed(change, staged, staging);
     LCH_TRY(keep(&staged->arena, staging, err));
     LCH_TRY(lch_options_set_all(&staging->notes, &staged->arena, &change->summary, err));
     return note_operation(table, change, staged, staging, err);

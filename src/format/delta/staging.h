@@ -15,7 +15,10 @@ typedef struct {
     int64_t rows_written;
     bool changes_rows, is_blind;
     bool awaits_rewrite;        /* the last change gave a column a type that its files lack */
-    bool feed_has_gaps;         /* some change to rows has no change files */
+    bool drops_files;           /* some change removed a file, or rows of one */
+    bool starts_over;           /* some change replaced the rows as a whole */
+    size_t file_changes;        /* how many changes added or removed files */
+    size_t feed_count;          /* how many change files count: those staged last */
     const char *emptied_column; /* a partition column in which an empty value became NULL */
 } lch_delta_staging;
 

@@ -8,6 +8,7 @@
 #include "format/iceberg/schema.h"
 #include "format/iceberg/snapshot.h"
 #include "format/iceberg/spec.h"
+#include "table/creation.h"
 
 #include <inttypes.h>
 
@@ -199,11 +200,7 @@ static lochan_status start_blank(lch_table *blank, lochan_error *err) {
 lochan_status lch_iceberg_create(lch_context *ctx, const lch_address *address,
                                  const lch_table_definition *definition, lch_table **out,
                                  lochan_error *err) {
-    const lch_change change = {.operation = LCH_REPLACE_TABLE,
-                               .schema = definition->schema,
-                               .spec = &definition->spec,
-                               .sort_order = &definition->sort_order,
-                               .set_properties = definition->properties};
+    const lch_change change = lch_creation_of(definition);
     lch_table *blank;
     lochan_status status;
     LCH_CHECK(lch_metadata_new_table(address, &blank, err));
