@@ -222,3 +222,22 @@ def test_add_files(lochan, home, tmp_path):
     assert json.loads(actions(home, 1, "add")[0]["stats"])["maxValues"] == {"n": 2}
     assert "mapping" in lochan.error(add)
     assert contents(tmp_path / "in") == {"p=a/one.parquet"}
+
+
+@pytest.mark.parametrize(
+    ("mapping", "statement", "message"),
+    [
+        ("none", "ALTER TABLE t ALTER COLUMN n TYPE DOUBLE", "n changed its type after version 1"),
+        ("name", "ALTER TABLE t ALTER COLUMN n TYPE DOUBLE", "n changed its type after version 1"),
+        ("name", "CREATE OR REPLACE TABLE t AS SELECT * FROM t", "replaced after version 1"),
+    ],
+)
+def test_changes_are_not_read_across_new_columns(lochan, mapping, statement, message):
+    lochan.sql(
+        "CREATE TABLE t (id INT, n BIGINT) USING delta"
+        f" TBLPROPERTIES ('delta.columnMapping.mode' = '{mapping}');"
+        f" INSERT INTO t VALUES (1, 10); {statement}; INSERT INTO t VALUES (2, 20)"
+    )
+    assert message in lochan.error("SELECT * FROM table_changes('t', 1)")
+    before, after = (f"SELECT id, n FROM table_changes('t', {n}, {n})" for n in (1, 3))
+    assert lochan.rows(f"{before}; {after}") == [(1, 10), (2, 20)]

@@ -252,3 +252,11 @@ def test_vacuum_leaves_no_gap_among_a_directory_tables_versions(tmp_path):
     age_everything(tmp_path)
     check(lochan, f"VACUUM t {NOW}", ("SELECT count(*) FROM t", [(10,)]))
     assert numbers() == [10, 11, 12]
+
+
+def test_add_files_refuses_times_in_milliseconds(lochan, tmp_path):
+    for unit, kind in {"ms": pa.time32("ms"), "us": pa.time64("us")}.items():
+        pq.write_table(pa.table({"at": pa.array([1000], kind)}), tmp_path / f"{unit}.parquet")
+    lochan.sql(f"CREATE TABLE t (at TIME); CALL system.add_files('t', '{tmp_path}/us.parquet')")
+    assert "milliseconds" in lochan.error(f"CALL system.add_files('t', '{tmp_path}/ms.parquet')")
+    assert lochan.value("SELECT count(*) FROM t") == 1

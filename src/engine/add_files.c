@@ -6,7 +6,7 @@
 #include "engine/maintain.h"
 #include "engine/rewrite.h"
 #include "engine/rules.h"
-#include "file/parquet/reader.h"
+#include "file/parquet/units.h"
 #include "storage/storage.h"
 
 typedef struct {
@@ -33,6 +33,11 @@ static lochan_status check_leaf(candidate *work, const lch_field *found, const l
         return lch_fail(err, LOCHAN_INVALID,
                         "%s is %s, but %s in the table; load the file to convert it", field->name,
                         lch_type_name(found->type).text, lch_type_name(field->type).text);
+    if (found->type.kind == LCH_TIME && lch_parquet_counts_millis(work->file, found))
+        return lch_fail(err, LOCHAN_INVALID,
+                        "%s is a time in milliseconds, but in microseconds in the table; load the "
+                        "file to convert it",
+                        field->name);
     lch_column_stats stats = lch_parquet_file_stats(work->file, found);
     if (field->required && !found->required && stats.nulls != 0)
         return lch_fail(err, LOCHAN_INVALID, "%s is NOT NULL, but the file may hold NULLs in it",

@@ -25,8 +25,8 @@ bool lch_feed_is_needed(const lch_rewrite *rewrite);
 /* Writes the change files, and adds them to the rewrite's change. */
 lochan_status lch_feed_write(lch_rewrite *rewrite, const lch_changed_rows *rows, lochan_error *err);
 
-/* Before a commit of several changes, writes the change files that the table owes, if any. The rows
- * of one version have no order, so they tell only the net effect. */
+/* After several changes in one transaction, writes the change files that the table owes, if any.
+ * The rows of one version have no order, so they tell only the net effect. */
 lochan_status lch_feed_settle(lch_transaction *txn, lochan_error *err);
 
 /* The rows that `version` lacks of its parent's, and those that it has more, going by their slices.

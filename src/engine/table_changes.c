@@ -66,15 +66,49 @@ static lochan_status stamp_sides(const changes *source, lch_arena *arena,
     return LOCHAN_OK;
 }
 
+/* Where files know a column by its name, it keeps its id even through a rewrite for a new type. */
+static const lch_field *rewritten_field(const lch_format *format, const lch_field *now,
+                                        const lch_field *then) {
+    for (size_t i = 0; i < now->child_count; i++) {
+        const lch_field *field = &now->children[i];
+        int index = lch_field_child(then, field->name);
+        const lch_field *old = index < 0 ? NULL : &then->children[index];
+        if (!old || old->id != field->id)
+            continue;
+        bool reads =
+            lch_type_equal(old->type, field->type) || format->widens(old->type, field->type);
+        const lch_field *found = reads ? rewritten_field(format, field, old) : field;
+        if (found)
+            return found;
+    }
+    return NULL;
+}
+
+static bool shares_a_column(const lch_field *now, const lch_field *then) {
+    for (size_t i = 0; i < now->child_count; i++)
+        if (lch_field_by_id(then, now->children[i].id))
+            return true;
+    return false;
+}
+
 static lochan_status need_same_types(const changes *source, const lch_version *version,
                                      lochan_error *err) {
-    const lch_field *retyped =
-        version->schema ? lch_retyped_field(source->columns, version->schema) : NULL;
+    const lch_format *format = source->table->format;
+    if (!version->schema)
+        return LOCHAN_OK;
+    const lch_field *retyped = lch_retyped_field(source->columns, version->schema);
+    if (!retyped && format->widens)
+        retyped = rewritten_field(format, source->columns, version->schema);
     if (retyped)
         return lch_fail(err, LOCHAN_INVALID,
                         "the column %s changed its type after version %lld; ask for the "
                         "changes before and after that separately",
                         retyped->name, (long long)version->id);
+    if (!shares_a_column(source->columns, version->schema))
+        return lch_fail(err, LOCHAN_INVALID,
+                        "the table's columns were replaced after version %lld; ask for the "
+                        "changes before and after that separately",
+                        (long long)version->id);
     return LOCHAN_OK;
 }
 

@@ -181,19 +181,23 @@ static void count_rows(const lch_table *table, const lch_change *change,
 
 /* Readers of the feed look at nothing but change files if there are any, and those of one change
  * say nothing of another. Without them they take each added or removed file for changed rows. */
-static void note_feed(const lch_change *change, lch_table *staged, lch_delta_staging *staging) {
+static void note_feed(const lch_table *table, const lch_change *change, lch_table *staged,
+                      lch_delta_staging *staging) {
+    const lch_delta_staging *earlier = lch_delta_state_of(table)->staging;
     staging->starts_over |= change->remove_all || change->rewrites_rows ||
                             change->operation == LCH_REPLACE_TABLE ||
                             change->operation == LCH_RESTORE;
     if (change->settles_feed) {
         staging->feed_count = change->feed_count;
         staging->changes_rows = change->feed_count > 0;
-    } else if (staging->file_changes > 1) {
+    } else if (!earlier || !earlier->file_changes) {
+        staging->feed_count = change->feed_count;
+    } else if (staging->file_changes > earlier->file_changes) {
         staging->feed_count = 0;
         staged->owes_feed = staged->can.change_feed && staging->changes_rows &&
                             staging->drops_files && !staging->starts_over;
     } else {
-        staging->feed_count += change->feed_count;
+        staged->owes_feed = table->owes_feed && staged->can.change_feed;
     }
 }
 
@@ -217,7 +221,7 @@ lochan_status lch_delta_note_change(const lch_table *table, const lch_change *ch
     *staging = earlier ? *earlier : (lch_delta_staging){.is_blind = true};
     lch_uuid_new(staging->id);
     count_rows(table, change, staging);
-    note_feed(change, staged, staging);
+    note_feed(table, change, staged, staging);
     LCH_TRY(keep(&staged->arena, staging, err));
     LCH_TRY(lch_options_set_all(&staging->notes, &staged->arena, &change->summary, err));
     return note_operation(table, change, staged, staging, err);
