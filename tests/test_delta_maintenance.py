@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import time
 
 import pyarrow as pa
@@ -241,3 +242,17 @@ def test_changes_are_not_read_across_new_columns(lochan, mapping, statement, mes
     assert message in lochan.error("SELECT * FROM table_changes('t', 1)")
     before, after = (f"SELECT id, n FROM table_changes('t', {n}, {n})" for n in (1, 3))
     assert lochan.rows(f"{before}; {after}") == [(1, 10), (2, 20)]
+
+
+def test_a_copied_warehouse_has_its_own_tables(lochan, tmp_path):
+    lochan.sql(
+        "CREATE TABLE old USING delta AS SELECT 1 AS id; ALTER TABLE old RENAME TO t;"
+        f" CREATE TABLE far USING delta LOCATION '{tmp_path}/warehouse2/t' AS SELECT 7 AS id"
+    )
+    original = contents(lochan.warehouse)
+    copy = type(lochan)(shutil.copytree(lochan.warehouse, tmp_path / "copy"))
+    copy.sql(f"INSERT INTO t VALUES (2); DELETE FROM t WHERE id = 1; VACUUM t {NOW}")
+    assert copy.rows("SELECT * FROM t; SELECT * FROM far; DROP TABLE t PURGE") == [(2,), (7,)]
+    assert contents(lochan.warehouse) == original
+    moved = type(lochan)(lochan.warehouse.rename(tmp_path / "moved"))
+    assert moved.rows("INSERT INTO t VALUES (3); SELECT * FROM t ORDER BY id") == [(1,), (3,)]

@@ -267,3 +267,7 @@ lochan_status lch_database_run(lch_context *ctx, lch_database *database, lch_dat
         wait_while_busy(NULL, 0);
     }
 }
+
+const char *lch_database_folder(const lch_database *database) {
+    return database->folder;
+}

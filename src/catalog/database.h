@@ -9,6 +9,9 @@ typedef struct lch_database lch_database;
 lochan_status lch_database_new(lch_arena *arena, const char *path, lch_database **out,
                                lochan_error *err);
 
+/* Where its file lies, or NULL. */
+const char *lch_database_folder(const lch_database *database);
+
 typedef enum {
     LCH_DATABASE_READ,
     LCH_DATABASE_CHANGE, /* a missing file stays missing, and looks empty */

@@ -210,6 +210,15 @@ static lochan_status list_tables(lch_context *ctx, lch_arena *arena, lch_catalog
     return run(ctx, LCH_DATABASE_READ, select_tables, &op, err);
 }
 
+/* A folder below the database's is stored as a relative path. Otherwise a statement on a copy of
+ * the warehouse would change the original's table, or purge it. */
+static const char *folder_to_store(const lch_catalog *catalog, const char *folder) {
+    const char *home = lch_database_folder(catalog->state);
+    if (!home || !lch_starts_with(folder, home) || folder[strlen(home)] != '/')
+        return folder;
+    return folder + strlen(home) + 1;
+}
+
 /* `format` is empty for a row of iceberg_tables. */
 static lochan_status keep_entry(void *state, const char *location, const char *format,
                                 lochan_error *err) {
@@ -222,6 +231,9 @@ static lochan_status keep_entry(void *state, const char *location, const char *f
         op->entry = (lch_catalog_entry){"iceberg", .metadata_location = location};
         return LOCHAN_OK;
     }
+    const char *home = lch_database_folder(op->catalog->state);
+    if (home && *location != '/' && !lch_path_scheme(location))
+        LCH_NEED(location = lch_path_join(op->arena, home, location));
     op->entry = (lch_catalog_entry){lch_arena_string(op->arena, format), .folder = location};
     return LCH_GOT(op->entry.format);
 }
@@ -298,9 +310,9 @@ static lochan_status insert_table(lch_connection *connection, void *state, locha
     operation *op = state;
     LCH_TRY(need_free_name(connection, op, err));
     if (op->entry.folder) {
-        lch_statement insert = {
-            "INSERT INTO lochan_tables VALUES (?1, ?2, ?3, ?4, ?5)",
-            {op->catalog->name, op->namespace, op->name, op->entry.format, op->entry.folder}};
+        lch_statement insert = {"INSERT INTO lochan_tables VALUES (?1, ?2, ?3, ?4, ?5)",
+                                {op->catalog->name, op->namespace, op->name, op->entry.format,
+                                 folder_to_store(op->catalog, op->entry.folder)}};
         return lch_execute(connection, &insert, NULL, err);
     }
     lch_statement insert = {

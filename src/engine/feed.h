@@ -25,7 +25,7 @@ bool lch_feed_is_needed(const lch_rewrite *rewrite);
 /* Writes the change files, and adds them to the rewrite's change. */
 lochan_status lch_feed_write(lch_rewrite *rewrite, const lch_changed_rows *rows, lochan_error *err);
 
-/* After several changes in one transaction, writes the change files that the table owes, if any.
+/* Before a commit of several changes, writes the change files that the table owes, if any.
  * The rows of one version have no order, so they tell only the net effect. */
 lochan_status lch_feed_settle(lch_transaction *txn, lochan_error *err);
 

@@ -2,6 +2,7 @@
 
 #include "base/system.h"
 #include "engine/conflict.h"
+#include "engine/feed.h"
 
 #define FIRST_BACKOFF_US 2000
 #define LONGEST_BACKOFF_US 250000
@@ -139,6 +140,7 @@ static lochan_status settle_unknown(lch_context *ctx, const lch_table *staged, l
 }
 
 lochan_status lch_transaction_commit(lch_transaction *txn, lch_table **out, lochan_error *err) {
+    LCH_TRY(lch_transaction_failure(txn, lch_feed_settle(txn, err), err));
     lch_context *ctx = txn->ctx;
     lch_table *staged = lch_table_retain(txn->table);
     if (!txn->step_count && staged->metadata_location) {

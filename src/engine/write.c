@@ -1,6 +1,5 @@
 #include "engine/write.h"
 
-#include "engine/feed.h"
 #include "engine/rules.h"
 
 lochan_status lch_change_begin(lch_transaction *txn, lch_operation operation,
@@ -19,7 +18,6 @@ lochan_status lch_change_begin(lch_transaction *txn, lch_operation operation,
 lochan_status lch_change_finish(lch_transaction *txn, const lch_change *change,
                                 lch_write_result *result, lochan_error *err) {
     LCH_TRY(lch_transaction_apply(txn, change, err));
-    LCH_TRY(lch_feed_settle(txn, err));
     if (!result)
         return LOCHAN_OK;
     result->rows_inserted += change->rows.inserted;

@@ -120,3 +120,20 @@ def test_a_stale_writer_does_not_fill_a_hole_in_a_cleaned_log(log):
     stale.append(numbers(4))
     assert [int(commit.stem) for commit in log.commits()] == [3, 4]
     assert peer_ids(log) == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.filterwarnings("ignore:.*now uses column mapping")
+@pytest.mark.parametrize("cleaned", [False, True])
+def test_a_stale_table_keeps_its_columns_when_their_names_are_swapped(log, catalog, cleaned):
+    properties = {"delta.checkpointInterval": "2"}
+    lochan.write(log.folder, numbers(1, 10), format="delta", properties=properties)
+    appender, deleter = lochan.open(log.folder), lochan.open(log.folder)
+    edits = ["RENAME COLUMN id TO x", "RENAME COLUMN n TO id", "RENAME COLUMN x TO n"]
+    for edit in [*edits, "ALTER COLUMN id FIRST"]:
+        catalog.sql(f"ALTER TABLE {log} {edit}")
+    if cleaned:  # then a new load numbers the fields in their new order
+        log.forget_before(4)
+    with pytest.raises(CommitFailedException), deleter.transaction() as transaction:
+        transaction.delete("id = 10")
+    appender.append(numbers(2))
+    assert rows(lochan.open(log.folder)) == [(10, 1), (20, 2), (100, 10)]
