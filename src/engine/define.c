@@ -141,7 +141,7 @@ lochan_status lch_table_drop(lch_context *ctx, const lch_session *session,
         LCH_CHECK(lch_fail(err, LOCHAN_INVALID,
                            "%s is in no catalog, so dropping it removes its files: add PURGE",
                            table->label));
-    if (address->path && table->can.read_only)
+    if (purge && table->can.read_only && (address->path || !table->format->reachable_files))
         LCH_CHECK(lch_fail(err, LOCHAN_INVALID, "cannot drop %s: %s", table->label,
                            table->can.read_only));
     if (!address->path)

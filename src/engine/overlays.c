@@ -121,7 +121,7 @@ lochan_status lch_overlays_load(lch_context *ctx, const lch_plan *plan, const lc
         const lch_overlay *overlay = slice->overlays[i];
         if (overlay->kind == LCH_DELETED_KEYS)
             LCH_TRY(use_keys(ctx, plan, sets, overlay, out, err));
-        else
+        else if (overlay->kind == LCH_DELETED_POSITIONS)
             LCH_TRY(
                 table->format->read_positions(ctx, table, slice, overlay, &out->positions, err));
     }

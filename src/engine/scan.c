@@ -1,5 +1,6 @@
 #include "engine/scan.h"
 
+#include "engine/log_merge.h"
 #include "engine/overlays.h"
 
 #include <pthread.h>
@@ -66,13 +67,16 @@ static lochan_status open_file(open_slice *shared, lochan_error *err) {
     if (scan->request.counters)
         shared->request.counters =
             &scan->request.counters[lch_plan_spec_index(plan, shared->slice->spec)];
+    if (shared->slice->merge)
+        return LOCHAN_OK;
     return lch_file_scan_open(scan->ctx, &shared->request, shared->slice, &shared->file, err);
 }
 
 /* Some formats keep a version after its files were cleaned up. */
 static lochan_status explain_missing(const lch_plan *plan, lochan_status status,
                                      lochan_error *err) {
-    if (status != LOCHAN_NO_SUCH_FILE || !plan->version || plan->version == plan->table->current)
+    if (status != LOCHAN_NO_SUCH_FILE || !plan->version || !plan->table->current ||
+        plan->version->id == plan->table->current->id)
         return status;
     return lch_error_at(err, status,
                         "version %lld of %s needs a file that is gone, as after a VACUUM",
@@ -96,6 +100,11 @@ static lochan_status start_part(slice_part *part, lochan_error *err) {
     pthread_mutex_unlock(&shared->lock);
     if (shared->error.status != LOCHAN_OK)
         return (*err = shared->error).status;
+    if (shared->slice->merge)
+        return explain_missing(shared->scan->plan,
+                               lch_log_merge_open(shared->scan->ctx, &shared->request,
+                                                  shared->slice, &part->rows, err),
+                               err);
     const lch_buffer *deleted = &shared->overlays.positions;
     return lch_file_scan_read(shared->file, part->share, shared->shares,
                               (const int64_t *)deleted->data, deleted->size / sizeof(int64_t),
@@ -174,7 +183,9 @@ static lochan_status next_part(lch_source *source, lch_stream **out, lochan_erro
         bool filtered = slice->residual && !scan->request.unfiltered;
         if (!scan->reads_columns && !filtered && !slice->overlay_count && slice->rows >= 0)
             return rows_without_columns(scan, slice, out, err);
-        size_t shares = (size_t)LCH_MIN(LCH_MAX(slice->rows, 0) / SHARE_ROWS + 1, MOST_SHARES);
+        /* Only all of a file tells which upserts are new, so a merge is not split. */
+        int64_t rows = slice->merge ? 0 : LCH_MAX(slice->rows, 0);
+        size_t shares = (size_t)LCH_MIN(rows / SHARE_ROWS + 1, MOST_SHARES);
         LCH_NEED(scan->current = lch_alloc(sizeof *scan->current));
         *scan->current = (open_slice){scan, slice, index, shares, 1, PTHREAD_MUTEX_INITIALIZER};
         scan->next_share = 0;

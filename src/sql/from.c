@@ -112,6 +112,46 @@ static lochan_status resolve_bound(lch_run *run, const lch_table *table, const l
                               err);
 }
 
+static lochan_status resolve_table_argument(lch_run *run, const char *function,
+                                            const lch_expr *argument, lch_relation *out,
+                                            lochan_error *err) {
+    const char *text, *suffix;
+    lch_sql_name name;
+    LCH_TRY(lch_constant_text(run->arena, argument, &text, err));
+    LCH_TRY(lch_name_from_text(run->arena, text, &name, err));
+    name.at = argument->at;
+    LCH_TRY(lch_resolve_relation(run, &name, out, &suffix, err));
+    if (!out->table || suffix)
+        return lch_run_fail(run, name.at, err, "%s needs a table", function);
+    return LOCHAN_OK;
+}
+
+static lochan_status open_hudi_query(lch_run *run, const lch_from *from, lch_query_input *out,
+                                     lochan_error *err) {
+    const lch_sql_argument *arguments = from->arguments.items;
+    const char *mode = "";
+    if (from->arguments.count == 2 && !arguments[0].name && !arguments[1].name)
+        LCH_TRY(lch_constant_text(run->arena, arguments[1].value, &mode, err));
+    bool without_logs = strcasecmp(mode, "read_optimized") == 0;
+    if (!without_logs && strcasecmp(mode, "snapshot") != 0)
+        return lch_run_fail(run, from->at, err,
+                            "expected hudi_query('table', 'read_optimized' or 'snapshot')");
+
+    lch_relation relation;
+    LCH_TRY(resolve_table_argument(run, "hudi_query", arguments[0].value, &relation, err));
+    if (!relation.table->format->read_log)
+        return lch_run_fail(run, from->at, err, "hudi_query needs a Hudi table, and %s is not one",
+                            relation.table->label);
+    LCH_TRY(lch_input_at(relation.table, NULL, out, err));
+    if (out->version) {
+        lch_version *version;
+        LCH_NEED(version = lch_arena_copy(run->arena, out->version, sizeof *version));
+        version->without_logs = without_logs;
+        out->version = version;
+    }
+    return LOCHAN_OK;
+}
+
 static lochan_status open_changes(lch_run *run, const lch_from *from, lch_source **out,
                                   lochan_error *err) {
     const lch_sql_argument *arguments = from->arguments.items;
@@ -120,16 +160,8 @@ static lochan_status open_changes(lch_run *run, const lch_from *from, lch_source
         arguments[count - 1].name)
         return lch_run_fail(run, from->at, err, "expected table_changes('table', from [, to])");
 
-    const char *text, *suffix;
-    lch_sql_name name;
     lch_relation relation;
-    LCH_TRY(lch_constant_text(run->arena, arguments[0].value, &text, err));
-    LCH_TRY(lch_name_from_text(run->arena, text, &name, err));
-    name.at = arguments[0].value->at;
-    LCH_TRY(lch_resolve_relation(run, &name, &relation, &suffix, err));
-    if (!relation.table || suffix)
-        return lch_run_fail(run, name.at, err, "table_changes needs a table");
-
+    LCH_TRY(resolve_table_argument(run, "table_changes", arguments[0].value, &relation, err));
     lch_as_of first, last = {LCH_AT_CURRENT};
     LCH_TRY(resolve_bound(run, relation.table, arguments[1].value, &first, err));
     if (count == 3)
@@ -175,6 +207,8 @@ static lochan_status open_kind(lch_run *run, const lch_from *from, lch_query_inp
         return open_csv(run, from, &out->rows, err);
     case LCH_FROM_CHANGES:
         return open_changes(run, from, &out->rows, err);
+    case LCH_FROM_HUDI_QUERY:
+        return open_hudi_query(run, from, out, err);
     case LCH_FROM_QUERY:
         return lch_select_rows(run, from->query, &out->rows, err);
     default:

@@ -32,8 +32,7 @@ static const lch_refusal groupings[] = {
 };
 
 static const lch_refusal hudi_functions[] = {
-    {"hudi_table_changes (", "hudi_table_changes is for Hudi tables, which are not supported"},
-    {"hudi_query (", "hudi_query is for Hudi tables, which are not supported"},
+    {"hudi_table_changes (", "hudi_table_changes is not supported: use table_changes"},
 };
 
 static lochan_status parse_row(lch_parser *parser, lch_sql_values *out, lochan_error *err) {
@@ -90,8 +89,11 @@ static lochan_status parse_enclosed_from(lch_parser *parser, bool may_be_query, 
 
 static lochan_status parse_named_from(lch_parser *parser, lch_from *out, lochan_error *err) {
     LCH_TRY(lch_refuse(parser, hudi_functions, LCH_COUNT(hudi_functions), err));
-    if (lch_peek(parser, "read_csv (") || lch_peek(parser, "table_changes (")) {
-        out->kind = lch_peek(parser, "read_csv") ? LCH_FROM_CSV : LCH_FROM_CHANGES;
+    if (lch_peek(parser, "read_csv (") || lch_peek(parser, "table_changes (") ||
+        lch_peek(parser, "hudi_query (")) {
+        out->kind = lch_peek(parser, "read_csv")     ? LCH_FROM_CSV
+                    : lch_peek(parser, "hudi_query") ? LCH_FROM_HUDI_QUERY
+                                                     : LCH_FROM_CHANGES;
         lch_parser_advance(parser);
         return lch_parse_arguments(parser, &out->arguments, err);
     }
@@ -99,9 +101,10 @@ static lochan_status parse_named_from(lch_parser *parser, lch_from *out, lochan_
     out->kind = LCH_FROM_TABLE;
     LCH_TRY(lch_parse_table_name(parser, &out->table, err));
     if (lch_peek(parser, "("))
-        return lch_syntax_error(&before, err,
-                                "unknown table function: there are read_csv and table_changes, "
-                                "and a file is read by its path, as in FROM 'data.parquet'");
+        return lch_syntax_error(
+            &before, err,
+            "unknown table function: there are read_csv, table_changes and hudi_query, "
+            "and a file is read by its path, as in FROM 'data.parquet'");
     return lch_parse_as_of(parser, &out->as_of, err);
 }
 

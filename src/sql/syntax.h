@@ -41,6 +41,7 @@ typedef struct {
         LCH_FROM_VALUES,
         LCH_FROM_CSV,
         LCH_FROM_CHANGES,
+        LCH_FROM_HUDI_QUERY,
         LCH_FROM_QUERY /* only as the source of a MERGE */
     } kind;
     const char *at;
@@ -245,7 +246,8 @@ lochan_status lch_parse_rule(lch_parser *parser, const char **out, lochan_error 
 lochan_status lch_parse_column_options(lch_parser *parser, lch_field *column, lochan_error *err);
 lochan_status lch_parse_duration(lch_parser *parser, int64_t *milliseconds, lochan_error *err);
 
-#define LCH_CHECK_COMES_LATER "a CHECK constraint is added afterwards: use ALTER TABLE ... ADD CONSTRAINT name CHECK (...)"
+#define LCH_CHECK_COMES_LATER                                                                      \
+    "a CHECK constraint is added afterwards: use ALTER TABLE ... ADD CONSTRAINT name CHECK (...)"
 
 /* Valid Spark SQL that Lochan does not run. */
 typedef struct {

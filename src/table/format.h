@@ -27,6 +27,8 @@ typedef struct {
     int64_t commit_timeout_ms;
 } lch_write_policy;
 
+struct lch_log_request;
+
 typedef struct lch_format {
     const char *name;
     bool listed_by_folder;       /* a catalog holds its folder, not its current metadata file */
@@ -77,6 +79,10 @@ typedef struct lch_format {
     /* Gives the deleted keys as one batch of overlay->keys. Any thread may call it. */
     lochan_status (*read_keys)(lch_context *ctx, const lch_table *table, const lch_overlay *overlay,
                                lch_vector **out, lochan_error *err);
+
+    /* Hands over the blocks of a slice's keyed logs, oldest first. Any thread may call it. */
+    lochan_status (*read_log)(lch_context *ctx, const lch_table *table, const lch_slice *slice,
+                              const struct lch_log_request *request, lochan_error *err);
 
     lochan_status (*write_policy)(const lch_table *table, lch_write_policy *out, lochan_error *err);
 

@@ -6,7 +6,7 @@
 
 typedef enum { LCH_PARQUET_FILE, LCH_AVRO_FILE, LCH_ORC_FILE, LCH_OTHER_FILE } lch_file_kind;
 
-typedef enum { LCH_DELETED_POSITIONS, LCH_DELETED_KEYS } lch_overlay_kind;
+typedef enum { LCH_DELETED_POSITIONS, LCH_DELETED_KEYS, LCH_KEYED_LOG } lch_overlay_kind;
 
 /* Changes to a slice that are stored apart from its file, and loaded only when it is read. One
  * that applies to several slices of a plan is the same object in each. */
@@ -29,6 +29,7 @@ typedef struct {
     const lch_overlay **overlays;
     size_t overlay_count;
     lch_residual residual; /* the part of the plan's filter that metadata could not settle */
+    const struct lch_merge_rule *merge; /* set if the overlays are keyed logs */
 
     /* Only in a slice that is being added. */
     const lch_column_stats *stats;

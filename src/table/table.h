@@ -46,6 +46,7 @@ typedef struct {
     const char *operation;           /* in the format's own words */
     bool keeps_rows;                 /* a compaction: files changed and rows did not */
     bool only_appends, only_deletes; /* if the format knows */
+    bool without_logs;               /* set in a copy, to plan the files alone and no keyed logs */
     const lch_field *schema;         /* at that time */
     const void *native;
 } lch_version;

@@ -114,6 +114,11 @@ static void read_value(lch_avro_cursor *cursor, const lch_avro_type *type, const
     }
 }
 
+void lch_avro_read_record(lch_avro_cursor *cursor, const lch_avro_type *record,
+                          const lch_field *wanted, lch_builder *builder) {
+    read_members(cursor, record, wanted, builder);
+}
+
 static lochan_status damaged(lochan_error *err) {
     return lch_fail(err, LOCHAN_CORRUPT, "the Avro file is damaged: its rows cannot be decoded");
 }

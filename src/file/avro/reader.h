@@ -1,6 +1,8 @@
 /* Reads the rows of an Avro data file. */
 #pragma once
 
+#include "codec/avro.h"
+#include "column/builder.h"
 #include "column/stream.h"
 
 /* An open file with its header decoded. Errors name the file. */
@@ -18,3 +20,7 @@ const lch_field *lch_avro_data_schema(const lch_avro_data *file);
  * none). Call it once. The file and `wanted` outlive the stream. */
 lochan_status lch_avro_data_rows(lch_avro_data *file, const lch_field *wanted, lch_stream **out,
                                  lochan_error *err);
+
+/* Adds one record to a builder of the shape of `wanted`. Bad input fails the cursor. */
+void lch_avro_read_record(lch_avro_cursor *cursor, const lch_avro_type *record,
+                          const lch_field *wanted, lch_builder *builder);

@@ -10,6 +10,9 @@ typedef struct lch_parquet_file lch_parquet_file;
 
 lochan_status lch_parquet_open(lch_context *ctx, const char *path, lch_parquet_file **out,
                                lochan_error *err);
+/* The same for a file in memory, which is copied. Errors call it `name`. */
+lochan_status lch_parquet_open_bytes(const char *name, lch_span content, lch_parquet_file **out,
+                                     lochan_error *err);
 void lch_parquet_close(lch_parquet_file *file); /* accepts NULL */
 
 /* Fields have the file's ids, or LCH_NO_ID, and an `ordinal` that the calls below go by. */

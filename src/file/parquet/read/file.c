@@ -30,6 +30,8 @@ lochan_status lch_parquet_fetch(const lch_parquet_file *file, lch_arena *arena,
 }
 
 static lochan_status read_tail(lch_parquet_file *file, size_t size, lochan_error *err) {
+    if (!file->input)
+        return LOCHAN_OK;
     file->tail.size = 0;
     LCH_NEED(lch_buffer_reserve(&file->tail, size));
     file->tail.size = size;
@@ -99,7 +101,7 @@ static lochan_status describe_groups(lch_parquet_file *file, lochan_error *err) 
 
 static lochan_status load(lch_parquet_file *file, lochan_error *err) {
     lch_span footer = {0};
-    file->size = lch_input_size(file->input);
+    file->size = file->input ? lch_input_size(file->input) : (int64_t)file->tail.size;
     LCH_TRY(read_footer(file, &footer, err));
     if ((int64_t)file->tail.size == file->size) {
         lch_input_close(file->input);
@@ -118,6 +120,22 @@ lochan_status lch_parquet_open(lch_context *ctx, const char *path, lch_parquet_f
     LCH_CHECK(LCH_GOT(file->path = lch_arena_string(&file->arena, path)));
     LCH_CHECK(lch_input_open(ctx, path, &file->input, err));
     LCH_CHECK(lch_error_at(err, load(file, err), "%s", path));
+    *out = file;
+    file = NULL;
+done:
+    lch_parquet_close(file);
+    return status;
+}
+
+lochan_status lch_parquet_open_bytes(const char *name, lch_span content, lch_parquet_file **out,
+                                     lochan_error *err) {
+    lochan_status status;
+    lch_parquet_file *file = lch_alloc_zeroed(1, sizeof *file);
+    LCH_NEED(file);
+    lch_buffer_add(&file->tail, content.data, content.size);
+    LCH_CHECK(lch_buffer_status(&file->tail, err));
+    LCH_CHECK(LCH_GOT(file->path = lch_arena_string(&file->arena, name)));
+    LCH_CHECK(lch_error_at(err, load(file, err), "%s", name));
     *out = file;
     file = NULL;
 done:

@@ -1,0 +1,12 @@
+/* What the files of the timeline hold. They are JSON or Avro, with the same members. */
+#pragma once
+
+#include "format/hudi/state.h"
+
+/* Fills in a completed instant from the file at its path. */
+lochan_status lch_hudi_read_commit(lch_context *ctx, lch_arena *arena, lch_hudi_instant *instant,
+                                   lochan_error *err);
+
+/* The oldest version whose files a clean left alone, or 0 if it does not say. */
+lochan_status lch_hudi_read_clean(lch_context *ctx, lch_arena *arena, const char *path,
+                                  lch_hudi_time *retained, lochan_error *err);
