@@ -32,6 +32,7 @@ METADATA = record(
         "extraMetadata": {"type": "map", "values": "string"},
         "operationType": "string",
         "earliestCommitToRetain": "string",
+        "startCleanTime": "string",
     },
 )
 

@@ -181,6 +181,8 @@ def test_history_and_time_travel(lochan, table):
     assert lochan.rows(changes) == [(1, "delete")]
     table.complete(5, "clean", {"earliestCommitToRetain": at(3)})
     assert "was cleaned" in lochan.error(f"SELECT * FROM {table.sql} VERSION AS OF {at(2)}")
+    table.complete(6, "clean", {"startCleanTime": at(6)})
+    assert "was cleaned" in lochan.error(f"SELECT * FROM {table.sql} VERSION AS OF {at(3)}")
 
 
 def test_a_read_optimised_query_leaves_out_the_logs(lochan, table):

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
+import lochan
 import pyarrow as pa
 from lochan.catalog import load_catalog
-
-import lochan
 
 
 def write(folder: Path, rows: pa.Table, partition_by: str) -> None:

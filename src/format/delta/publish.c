@@ -167,6 +167,28 @@ static lochan_status check_base(lch_context *ctx, lch_arena *arena, const lch_ta
     return strstr(text.data, id) ? LOCHAN_OK : changed(base, err);
 }
 
+/* The winner of a race to create a table writes its log and then its catalog entry. The loser
+ * waits for that entry, so that it can go on to use the table that it was told exists. */
+static lochan_status lost_creation(lch_context *ctx, const lch_table *staged, lochan_error *err) {
+    enum { PAUSE_US = 10000, MOST_PAUSES = 1000 };
+    const lch_address *address = &staged->address;
+    lochan_status status = is_registered(address) ? LOCHAN_NO_SUCH_TABLE : LOCHAN_OK;
+    for (int pauses = 0; status == LOCHAN_NO_SUCH_TABLE && pauses < MOST_PAUSES; pauses++) {
+        lch_arena arena = {0};
+        lch_catalog_entry entry;
+        LCH_TRY(lch_context_check(ctx, err));
+        lch_sleep_us(PAUSE_US);
+        status = lch_catalog_lookup(ctx, &arena, address->catalog, address->namespace,
+                                    address->name, &entry, err);
+        lch_arena_free(&arena);
+    }
+    if (status == LOCHAN_NO_SUCH_TABLE)
+        return lch_fail(err, LOCHAN_CONFLICT, "another writer made a table at %s first",
+                        staged->location);
+    LCH_TRY(status);
+    return lch_fail(err, LOCHAN_TABLE_EXISTS, "the table %s already exists", staged->label);
+}
+
 /* Where a catalog lists the table, that entry is the commit: until then nobody finds the log. */
 static lochan_status publish_first(lch_context *ctx, const lch_table *staged, const char *path,
                                    lch_span content, lochan_error *err) {
@@ -177,7 +199,7 @@ static lochan_status publish_first(lch_context *ctx, const lch_table *staged, co
     LCH_TRY(lch_storage_sync(ctx, NULL, &log, 1, err));
     lochan_status status = lch_storage_publish(ctx, path, content, err);
     if (status == LOCHAN_CONFLICT)
-        return lch_fail(err, LOCHAN_TABLE_EXISTS, "the table %s already exists", staged->label);
+        return lost_creation(ctx, staged, err);
     if (!is_registered(address) || (status != LOCHAN_OK && status != LOCHAN_COMMIT_UNKNOWN))
         return status;
     lch_catalog_entry entry = {.format = staged->format->name, .folder = staged->location};

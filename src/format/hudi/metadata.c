@@ -187,6 +187,9 @@ lochan_status lch_hudi_read_clean(lch_context *ctx, lch_arena *arena, const char
     LCH_TRY(read_document(ctx, arena, path, &clean, err));
     if (clean)
         LCH_TRY(lch_json_text(arena, clean, "earliestCommitToRetain", &text, err));
+    /* A clean by number of file versions names none, so nothing from before it is certain. */
+    if (clean && (!text || !*text))
+        LCH_TRY(lch_json_text(arena, clean, "startCleanTime", &text, err));
     if (!lch_hudi_take_time(&text, retained))
         *retained = 0;
     return LOCHAN_OK;
