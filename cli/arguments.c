@@ -22,7 +22,8 @@ typedef struct {
 static const option options[] = {
     {"file", "FILE", SQL, "read the statements from FILE; also -f", FIELD,
      offsetof(arguments, file)},
-    {"using", "FORMAT", LOAD, "the format of a new table: iceberg (the default) or delta", LOAD_OPTION, .key = "format"},
+    {"using", "FORMAT", LOAD, "the format of a new table: iceberg (the default) or delta",
+     LOAD_OPTION, .key = "format"},
     {"partition-by", "FIELDS", LOAD, "such as \"store_id, day(ts)\"", LOAD_OPTION},
     {"mode", "MODE", LOAD, "append (the default), overwrite or upsert", LOAD_OPTION},
     {"key", "COLUMNS", LOAD, "the columns that an upsert matches on", LOAD_OPTION},

@@ -79,8 +79,8 @@ LOCHAN_API lochan_status lochan_transaction_add_files(lochan_transaction *transa
                                                       lochan_error *error);
 
 /* What follows ALTER TABLE t, but for RENAME TO: columns, partition fields, the sort order,
- * properties, constraints, tags and branches. Clauses are separated by semicolons. A run of column clauses makes
- * one new schema, and a run of partition clauses one new spec. */
+ * properties, constraints, tags and branches. Clauses are separated by semicolons. A run of column
+ * clauses makes one new schema, and a run of partition clauses one new spec. */
 LOCHAN_API lochan_status lochan_transaction_alter(lochan_transaction *transaction,
                                                   const char *clauses, lochan_error *error);
 

@@ -50,9 +50,10 @@ lochan_status lch_inspect(lch_context *ctx, lch_arena *arena, const lch_table *t
     else
         LCH_TRY(lch_inspect_model(ctx, arena, table, version, lower, out, err));
     if (!*out)
-        return lch_fail(err, LOCHAN_NO_SUCH_TABLE,
-                        "%s has no metadata table %s: every table has files, partitions, history and snapshots",
-                        table->label, name);
+        return lch_fail(
+            err, LOCHAN_NO_SUCH_TABLE,
+            "%s has no metadata table %s: every table has files, partitions, history and snapshots",
+            table->label, name);
     return LOCHAN_OK;
 }
 

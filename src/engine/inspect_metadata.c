@@ -20,17 +20,22 @@ static void put_flag(lch_buffer *out, const char *key, bool value) {
 /* The narrowest of Iceberg's types that holds this one. */
 static void write_primitive(lch_buffer *out, lch_type type) {
     static const char *const names[LCH_LIST] = {
-        [LCH_NULL] = "unknown", [LCH_BOOL] = "boolean", [LCH_INT8] = "int", [LCH_INT16] = "int",
-        [LCH_INT32] = "int", [LCH_INT64] = "long", [LCH_UINT8] = "int", [LCH_UINT16] = "int",
-        [LCH_UINT32] = "long", [LCH_UINT64] = "decimal(20, 0)", [LCH_HALF] = "float",
-        [LCH_FLOAT] = "float", [LCH_DOUBLE] = "double", [LCH_DATE] = "date", [LCH_TIME] = "time",
-        [LCH_STRING] = "string", [LCH_BINARY] = "binary", [LCH_UUID] = "uuid"};
+        [LCH_NULL] = "unknown",  [LCH_BOOL] = "boolean",
+        [LCH_INT8] = "int",      [LCH_INT16] = "int",
+        [LCH_INT32] = "int",     [LCH_INT64] = "long",
+        [LCH_UINT8] = "int",     [LCH_UINT16] = "int",
+        [LCH_UINT32] = "long",   [LCH_UINT64] = "decimal(20, 0)",
+        [LCH_HALF] = "float",    [LCH_FLOAT] = "float",
+        [LCH_DOUBLE] = "double", [LCH_DATE] = "date",
+        [LCH_TIME] = "time",     [LCH_STRING] = "string",
+        [LCH_BINARY] = "binary", [LCH_UUID] = "uuid"};
     if (type.kind == LCH_DECIMAL)
         lch_buffer_printf(out, "\"decimal(%d, %d)\"", type.precision, type.scale);
     else if (type.kind == LCH_FIXED)
         lch_buffer_printf(out, "\"fixed[%d]\"", type.length);
     else if (type.kind == LCH_TIMESTAMP)
-        lch_buffer_printf(out, "\"timestamp%s%s\"", type.zoned ? "tz" : "", type.nanos ? "_ns" : "");
+        lch_buffer_printf(out, "\"timestamp%s%s\"", type.zoned ? "tz" : "",
+                          type.nanos ? "_ns" : "");
     else
         lch_json_quote(out, lch_span_of(names[type.kind]));
 }

@@ -18,11 +18,13 @@ typedef struct {
     { .kind = LCH_TIMESTAMP, .zoned = true }
 
 static lch_field text_pair[] = {{"key", {LCH_STRING}, .required = true}, {"value", {LCH_STRING}}};
-static lch_field text_entries = {"entries", {LCH_STRUCT}, true, .children = text_pair, .child_count = 2};
+static lch_field text_entries = {
+    "entries", {LCH_STRUCT}, true, .children = text_pair, .child_count = 2};
 #define SUMMARY_COLUMN                                                                             \
     { "summary", {LCH_MAP}, .children = &text_entries, .child_count = 1 }
 
-static lochan_status begin(listing *self, const lch_field *columns, size_t count, lochan_error *err) {
+static lochan_status begin(listing *self, const lch_field *columns, size_t count,
+                           lochan_error *err) {
     for (size_t i = 0; i < count; i++)
         LCH_PUSH(self->arena, self->schema->children, self->schema->child_count, columns[i]);
     return lch_builder_init(&self->rows, self->schema, err);
@@ -50,14 +52,17 @@ static int64_t deleted_positions(const lch_slice *slice) {
  * for all the files of a version. */
 static lochan_status plan_files(listing *self, lch_plan **plan, lochan_error *err) {
     const lch_table *table = self->table;
-    lch_plan_request request = {self->version, self->version && self->version->schema ? self->version->schema : table->schema};
+    lch_plan_request request = {self->version, self->version && self->version->schema
+                                                   ? self->version->schema
+                                                   : table->schema};
     LCH_TRY(lch_table_plan(self->ctx, self->arena, table, &request, plan, err));
     const lch_spec *spec = (*plan)->count ? (*plan)->slices[0]->spec : table->spec;
     lch_field partition = {"partition", {LCH_STRUCT}};
     for (size_t i = 0; i < spec->count; i++)
         if (lch_partition_is_listed(&spec->fields[i]))
-            LCH_PUSH(self->arena, partition.children, partition.child_count,
-                     (lch_field){spec->fields[i].name, spec->fields[i].type, .ordinal = (int32_t)i});
+            LCH_PUSH(
+                self->arena, partition.children, partition.child_count,
+                (lch_field){spec->fields[i].name, spec->fields[i].type, .ordinal = (int32_t)i});
     self->partitioned = partition.child_count > 0;
     if (self->partitioned)
         LCH_PUSH(self->arena, self->schema->children, self->schema->child_count, partition);
@@ -70,18 +75,24 @@ static lch_builder *add_partition(listing *self, const lch_slice *slice) {
     if (!self->partitioned)
         return column;
     for (size_t i = 0; i < column->child_count; i++)
-        lch_builder_value(&column->children[i], slice->partition[self->schema->children->children[i].ordinal]);
+        lch_builder_value(&column->children[i],
+                          slice->partition[self->schema->children->children[i].ordinal]);
     lch_builder_end_row(column);
     return column + 1;
 }
 
 static lochan_status list_files(listing *self, lochan_error *err) {
-    static const lch_field columns[] = {
-        {"spec_id", {LCH_INT32}}, {"content", {LCH_INT32}}, {"file_path", {LCH_STRING}},
-        {"file_format", {LCH_STRING}}, {"record_count", {LCH_INT64}},
-        {"file_size_in_bytes", {LCH_INT64}}, {"position_delete_record_count", {LCH_INT64}}};
-    static const char *const kinds[] = {[LCH_PARQUET_FILE] = "PARQUET", [LCH_AVRO_FILE] = "AVRO",
-                                        [LCH_ORC_FILE] = "ORC", [LCH_OTHER_FILE] = NULL};
+    static const lch_field columns[] = {{"spec_id", {LCH_INT32}},
+                                        {"content", {LCH_INT32}},
+                                        {"file_path", {LCH_STRING}},
+                                        {"file_format", {LCH_STRING}},
+                                        {"record_count", {LCH_INT64}},
+                                        {"file_size_in_bytes", {LCH_INT64}},
+                                        {"position_delete_record_count", {LCH_INT64}}};
+    static const char *const kinds[] = {[LCH_PARQUET_FILE] = "PARQUET",
+                                        [LCH_AVRO_FILE] = "AVRO",
+                                        [LCH_ORC_FILE] = "ORC",
+                                        [LCH_OTHER_FILE] = NULL};
     lch_plan *plan;
     LCH_TRY(plan_files(self, &plan, err));
     LCH_TRY(begin(self, columns, LCH_COUNT(columns), err));
@@ -142,9 +153,11 @@ static lochan_status total_partitions(lch_arena *arena, const lch_plan *plan, lc
 }
 
 static lochan_status list_partitions(listing *self, lochan_error *err) {
-    static const lch_field columns[] = {
-        {"spec_id", {LCH_INT32}}, {"record_count", {LCH_INT64}}, {"file_count", {LCH_INT32}},
-        {"total_data_file_size_in_bytes", {LCH_INT64}}, {"position_delete_record_count", {LCH_INT64}}};
+    static const lch_field columns[] = {{"spec_id", {LCH_INT32}},
+                                        {"record_count", {LCH_INT64}},
+                                        {"file_count", {LCH_INT32}},
+                                        {"total_data_file_size_in_bytes", {LCH_INT64}},
+                                        {"position_delete_record_count", {LCH_INT64}}};
     lch_plan *plan;
     LCH_TRY(plan_files(self, &plan, err));
     LCH_TRY(begin(self, columns, LCH_COUNT(columns), err));
@@ -172,7 +185,8 @@ static void add_instant(lch_builder *column, int64_t milliseconds) {
 }
 
 static void add_parent(lch_builder *column, const lch_version *version) {
-    lch_builder_value(column, (lch_value){.integer = version->parent_id, .present = version->has_parent});
+    lch_builder_value(column,
+                      (lch_value){.integer = version->parent_id, .present = version->has_parent});
 }
 
 static lochan_status add_summary(listing *self, lch_builder *column, const lch_version *version,
@@ -190,8 +204,10 @@ static lochan_status add_summary(listing *self, lch_builder *column, const lch_v
 
 /* Without branches, versions form one line. */
 static lochan_status list_history(listing *self, lochan_error *err) {
-    static const lch_field columns[] = {{"made_current_at", INSTANT}, {"snapshot_id", {LCH_INT64}},
-        {"parent_id", {LCH_INT64}}, {"is_current_ancestor", {LCH_BOOL}}};
+    static const lch_field columns[] = {{"made_current_at", INSTANT},
+                                        {"snapshot_id", {LCH_INT64}},
+                                        {"parent_id", {LCH_INT64}},
+                                        {"is_current_ancestor", {LCH_BOOL}}};
     LCH_TRY(begin(self, columns, LCH_COUNT(columns), err));
     for (size_t i = 0; i < self->table->version_count; i++) {
         const lch_version *version = &self->table->versions[i];
@@ -206,8 +222,11 @@ static lochan_status list_history(listing *self, lochan_error *err) {
 }
 
 static lochan_status list_snapshots(listing *self, lochan_error *err) {
-    static const lch_field columns[] = {{"committed_at", INSTANT}, {"snapshot_id", {LCH_INT64}},
-        {"parent_id", {LCH_INT64}}, {"operation", {LCH_STRING}}, SUMMARY_COLUMN};
+    static const lch_field columns[] = {{"committed_at", INSTANT},
+                                        {"snapshot_id", {LCH_INT64}},
+                                        {"parent_id", {LCH_INT64}},
+                                        {"operation", {LCH_STRING}},
+                                        SUMMARY_COLUMN};
     LCH_TRY(begin(self, columns, LCH_COUNT(columns), err));
     for (size_t i = 0; i < self->table->version_count; i++) {
         const lch_version *version = &self->table->versions[i];
@@ -223,8 +242,9 @@ static lochan_status list_snapshots(listing *self, lochan_error *err) {
 }
 
 static lochan_status list_versions_newest_first(listing *self, lochan_error *err) {
-    static const lch_field columns[] = {{"version", {LCH_INT64}}, {"timestamp", INSTANT},
-        {"operation", {LCH_STRING}}, {"parent", {LCH_INT64}}, {"is_current", {LCH_BOOL}}, SUMMARY_COLUMN};
+    static const lch_field columns[] = {{"version", {LCH_INT64}},    {"timestamp", INSTANT},
+                                        {"operation", {LCH_STRING}}, {"parent", {LCH_INT64}},
+                                        {"is_current", {LCH_BOOL}},  SUMMARY_COLUMN};
     LCH_TRY(begin(self, columns, LCH_COUNT(columns), err));
     for (size_t i = self->table->version_count; i-- > 0;) {
         const lch_version *version = &self->table->versions[i];
@@ -259,8 +279,10 @@ lochan_status lch_inspect_model(lch_context *ctx, lch_arena *arena, const lch_ta
     static const struct {
         const char *name;
         lister *list;
-    } tables[] = {{"files", list_files}, {"partitions", list_partitions},
-                  {"history", list_history}, {"snapshots", list_snapshots}};
+    } tables[] = {{"files", list_files},
+                  {"partitions", list_partitions},
+                  {"history", list_history},
+                  {"snapshots", list_snapshots}};
     *out = NULL;
     for (size_t i = 0; i < LCH_COUNT(tables); i++)
         if (strcmp(name, tables[i].name) == 0)
@@ -270,5 +292,6 @@ lochan_status lch_inspect_model(lch_context *ctx, lch_arena *arena, const lch_ta
 
 lochan_status lch_describe_history(lch_arena *arena, const lch_table *table, lch_source **out,
                                    lochan_error *err) {
-    return make_source(&(listing){.arena = arena, .table = table}, list_versions_newest_first, out, err);
+    return make_source(&(listing){.arena = arena, .table = table}, list_versions_newest_first, out,
+                       err);
 }

@@ -226,7 +226,8 @@ static lochan_status parse_drop_ref(lch_parser *parser, lch_alteration *out, loc
     return add_clause(parser, out, &clause, err);
 }
 
-static lochan_status parse_add_constraint(lch_parser *parser, lch_alteration *out, lochan_error *err) {
+static lochan_status parse_add_constraint(lch_parser *parser, lch_alteration *out,
+                                          lochan_error *err) {
     lch_alter_clause clause = {LCH_CLAUSE_CONSTRAINT};
     LCH_TRY(lch_expect_name(parser, "the constraint's name", &clause.constraint.name, err));
     if (!lch_accept(parser, "CHECK"))
@@ -235,7 +236,8 @@ static lochan_status parse_add_constraint(lch_parser *parser, lch_alteration *ou
     return add_clause(parser, out, &clause, err);
 }
 
-static lochan_status parse_drop_constraint(lch_parser *parser, lch_alteration *out, lochan_error *err) {
+static lochan_status parse_drop_constraint(lch_parser *parser, lch_alteration *out,
+                                           lochan_error *err) {
     lch_alter_clause clause = {LCH_CLAUSE_CONSTRAINT, .if_exists = lch_accept(parser, "IF EXISTS")};
     LCH_TRY(lch_expect_name(parser, "the constraint's name", &clause.constraint.name, err));
     return add_clause(parser, out, &clause, err);

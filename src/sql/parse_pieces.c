@@ -30,7 +30,8 @@ lochan_status lch_parse_rule(lch_parser *parser, const char **out, lochan_error 
     LCH_TRY(lch_expect(parser, "(", err));
     const char *start = parser->token.text.data;
     LCH_TRY(lch_parse_expr(parser, &expr, err));
-    LCH_NEED(*out = lch_arena_text(parser->arena, (lch_span){start, (size_t)(parser->previous_end - start)}));
+    LCH_NEED(*out = lch_arena_text(parser->arena,
+                                   (lch_span){start, (size_t)(parser->previous_end - start)}));
     return lch_expect(parser, ")", err);
 }
 

@@ -44,7 +44,8 @@ static lochan_status apply_clauses(lch_transaction *txn, const lch_alter_clause 
         return create_ref(txn, first, err);
     case LCH_CLAUSE_CONSTRAINT:
         if (first->constraint.condition)
-            return lch_add_constraint(txn, first->constraint.name, first->constraint.condition, err);
+            return lch_add_constraint(txn, first->constraint.name, first->constraint.condition,
+                                      err);
         return lch_drop_constraint(txn, first->constraint.name, first->if_exists, err);
     default:
         return lch_drop_ref(txn, first->ref.ref.name, first->ref.ref.is_tag, first->if_exists, err);

@@ -123,7 +123,8 @@ static bool suits(const derivation *found, lch_type stored) {
 
 static lochan_status examine(lch_arena *arena, const lch_delta_layout *layout, size_t index,
                              derivation *out, lochan_error *err) {
-    const lch_field *column = lch_field_by_id(&layout->schema, layout->spec.fields[index].source_id);
+    const lch_field *column =
+        lch_field_by_id(&layout->schema, layout->spec.fields[index].source_id);
     const lch_expr *expr;
     if (!column->generated)
         return LOCHAN_OK;
@@ -166,7 +167,8 @@ lochan_status lch_delta_derive_fields(lch_arena *arena, lch_delta_layout *layout
         LCH_TRY(examine(arena, layout, i, &found[i], err));
     for (size_t i = 0; i < stored && spec->count < LCH_MAX_PARTITION_FIELDS; i++) {
         derivation next = found[i];
-        if (next.form == NOT_DERIVABLE || (next.form == AS_PARTS && part_of(next.transform) != YEAR))
+        if (next.form == NOT_DERIVABLE ||
+            (next.form == AS_PARTS && part_of(next.transform) != YEAR))
             continue;
         if (next.form == AS_PARTS)
             join_parts(&next, found, stored);
@@ -231,8 +233,8 @@ static bool period_start(const derivation *how, const lch_spec *spec, const lch_
         !split_moment(spec->fields[how->columns[0]].type, value->integer, last, parts))
         return false;
     for (int part = YEAR; how->form == AS_PARTS && part <= last; part++)
-        parts[part] = partition[how->columns[part]].present ? partition[how->columns[part]].integer
-                                                            : -1;
+        parts[part] =
+            partition[how->columns[part]].present ? partition[how->columns[part]].integer : -1;
     return hour_of_parts(parts, hour);
 }
 

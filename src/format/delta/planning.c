@@ -128,7 +128,8 @@ static lochan_status plan_file(const planner *self, lch_arena *arena, size_t ind
     LCH_NEED(lch_buffer_reserve(room, file->stats.size));
     lch_slice slice = {.spec = self->spec,
                        .partition = partition,
-                       .rows = lch_delta_bounds_read(&self->tested, file->stats, room->data, columns),
+                       .rows =
+                           lch_delta_bounds_read(&self->tested, file->stats, room->data, columns),
                        .bytes = LCH_MAX(file->bytes, 0),
                        .native = file};
     derive_values(self, partition, columns);
@@ -188,8 +189,11 @@ static lochan_status plan_files(lch_context *ctx, lch_arena *arena, lch_plan *pl
                                 const lch_delta_file **files, size_t count, lochan_error *err) {
     const lch_delta_version *version = plan->version->native;
     size_t shares = (count + FILES_PER_SHARE - 1) / FILES_PER_SHARE;
-    planner self = {ctx, plan, version->layout,
-                    lch_table_spec(plan->table, version->layout->spec.id), .files = files,
+    planner self = {ctx,
+                    plan,
+                    version->layout,
+                    lch_table_spec(plan->table, version->layout->spec.id),
+                    .files = files,
                     .count = count};
     LCH_TRY(lch_delta_tested_init(arena, version, plan->filter, &self.tested, err));
     find_sources(&self);

@@ -10,29 +10,19 @@ typedef struct {
     int32_t implied_from; /* the writer version, or 0 */
 } feature;
 
-/* The features that Lochan has. The variant ones are often listed where no column has the type, so it
- * is such a column that is refused. */
+/* The features that Lochan has. The variant ones are often listed where no column has the type, so
+ * it is such a column that is refused. */
 static const feature features[] = {
-    {"appendOnly", 2},
-    {"invariants", 2},
-    {"checkConstraints", 3},
-    {"changeDataFeed", 4},
-    {"generatedColumns", 4},
-    {"columnMapping", 5},
-    {"identityColumns", 6},
-    {"allowColumnDefaults", 0},
-    {"deletionVectors", 0},
-    {"domainMetadata", 0},
-    {"inCommitTimestamp", 0},
-    {"timestampNtz", 0},
-    {"typeWidening", 0},
-    {"typeWidening-preview", 0},
-    {"v2Checkpoint", 0},
-    {"vacuumProtocolCheck", 0},
-    {"variantType", 0},
-    {"variantType-preview", 0},
-    {"variantShredding", 0},
-    {"variantShredding-preview", 0},
+    {"appendOnly", 2},        {"invariants", 2},
+    {"checkConstraints", 3},  {"changeDataFeed", 4},
+    {"generatedColumns", 4},  {"columnMapping", 5},
+    {"identityColumns", 6},   {"allowColumnDefaults", 0},
+    {"deletionVectors", 0},   {"domainMetadata", 0},
+    {"inCommitTimestamp", 0}, {"timestampNtz", 0},
+    {"typeWidening", 0},      {"typeWidening-preview", 0},
+    {"v2Checkpoint", 0},      {"vacuumProtocolCheck", 0},
+    {"variantType", 0},       {"variantType-preview", 0},
+    {"variantShredding", 0},  {"variantShredding-preview", 0},
 };
 
 static const feature *feature_named(const char *name) {

@@ -11,4 +11,4 @@ lochan_status lch_delta_check_readable(const lch_delta_protocol *protocol, locha
 
 /* Why Lochan must not write to such a table, or NULL. */
 lochan_status lch_delta_why_read_only(lch_arena *arena, const lch_delta_protocol *protocol,
-const char **out, lochan_error *err);
+                                      const char **out, lochan_error *err);

@@ -98,8 +98,8 @@ static lch_value string_bound(stats_reader *reader, lch_span json, section part)
 /* Makes a bound safe against what its writer may have rounded away. */
 static void loosen(const lch_delta_tested *tested, lch_type type, section part, lch_value *bound) {
     if (type.kind == LCH_TIMESTAMP && part == MAXIMA && bound->integer % MICROS_PER_MILLI == 0)
-        bound->present = !__builtin_add_overflow(bound->integer, MICROS_PER_MILLI - 1,
-                                                 &bound->integer);
+        bound->present =
+            !__builtin_add_overflow(bound->integer, MICROS_PER_MILLI - 1, &bound->integer);
     if (type.kind == LCH_DOUBLE && tested->widened && fabs(bound->real) <= __FLT_MAX__) {
         double as_float = (float)bound->real;
         bound->real = part == MINIMA ? fmin(bound->real, as_float) : fmax(bound->real, as_float);
