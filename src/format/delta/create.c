@@ -49,7 +49,10 @@ static lochan_status choose_location(lch_context *ctx, lch_arena *arena, const l
     const char *location = address->catalog ? wanted : address->path;
     if (address->catalog && (!wanted || lch_catalog_is_directory(address->catalog)))
         LCH_TRY(vacant_default(ctx, arena, address, &location, err));
-    LCH_TRY(check_folder(ctx, arena, location, err));
+    /* A folder that was chosen for being vacant can hold only a rival's log, which publishing
+     * meets. */
+    if (!address->catalog || wanted || lch_catalog_is_directory(address->catalog))
+        LCH_TRY(check_folder(ctx, arena, location, err));
     LCH_NEED(*out = lch_path_normal(arena, location));
     if (wanted)
         LCH_NEED(wanted = lch_path_normal(arena, wanted));
