@@ -1,6 +1,7 @@
 """One run of one task by one contender: worker.py TASK CONTENDER WORK ROWS LIMIT."""
 
 import json
+import mmap
 import os
 import re
 import resource
@@ -18,6 +19,18 @@ def peak_bytes() -> int:
     return 1024 * max(int(own), resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 
 
+def touch_free_memory() -> None:
+    """Has the host back the memory that the run will get.
+
+    A virtual machine may hand free pages back to its host within seconds, and touching one again
+    then takes longer than the work. Without this, a run's time depends on who ran before it.
+    """
+    size, page = 2 << 30, 4096
+    with mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE) as memory:
+        memory.madvise(mmap.MADV_HUGEPAGE)
+        memory[::page] = bytes(size // page)
+
+
 def files(folder: Path) -> dict[Path, int]:
     return {path: path.stat().st_size for path in folder.rglob("*") if path.is_file()}
 
@@ -27,6 +40,7 @@ def main(name: str, contender: str, root: str, rows: str, limit: str) -> None:
     with TASKS[name].trial(space) as trial:
         before = files(trial.writes) if trial.writes else {}
         os.sync()  # so that nobody waits for what an earlier run left unsynced
+        touch_free_memory()
         Path("/proc/self/clear_refs").write_text("5")
         signal.alarm(int(limit))
         start = time.perf_counter()
