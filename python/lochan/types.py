@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from lochan._named import Named
+
 
 class IcebergType:
     @property
@@ -18,20 +20,8 @@ class IcebergType:
         return isinstance(self, StructType)
 
 
-class PrimitiveType(IcebergType):
-    _name: ClassVar[str]
-
-    def __str__(self) -> str:
-        return self._name
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}()"
-
-    def __eq__(self, other: object) -> bool:
-        return type(other) is type(self)
-
-    def __hash__(self) -> int:
-        return hash(type(self))
+class PrimitiveType(Named, IcebergType):
+    pass
 
 
 class BooleanType(PrimitiveType):
