@@ -121,12 +121,6 @@ static lochan_status conclude(const decoder *self, bool valid, lochan_error *err
     return valid ? LOCHAN_OK : lch_fail(err, LOCHAN_CORRUPT, "the Roaring bitmap is damaged");
 }
 
-lochan_status lch_roaring32_decode(lch_span *input, size_t limit, lch_buffer *out,
-                                   lochan_error *err) {
-    decoder self = {.input = input, .out = out, .allowed = limit, .last = -1};
-    return conclude(&self, read_bitmap(&self, 0), err);
-}
-
 lochan_status lch_roaring64_decode(lch_span *input, size_t limit, lch_buffer *out,
                                    lochan_error *err) {
     decoder self = {.input = input, .out = out, .allowed = limit, .last = -1};

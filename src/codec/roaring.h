@@ -1,12 +1,10 @@
-/* Roaring bitmaps in their portable forms. */
+/* Roaring bitmaps in their portable 64-bit form. */
 #pragma once
 
 #include "base/buffer.h"
 
-/* Each takes a bitmap off the front of `input`, and appends its members to `out` as ascending
+/* Takes a bitmap off the front of `input`, and appends its members to `out` as ascending
  * int64. A few bytes can hold billions, so more than `limit` of them is LOCHAN_CORRUPT. */
-lochan_status lch_roaring32_decode(lch_span *input, size_t limit, lch_buffer *out,
-                                   lochan_error *err);
 lochan_status lch_roaring64_decode(lch_span *input, size_t limit, lch_buffer *out,
                                    lochan_error *err);
 
