@@ -26,6 +26,7 @@ typedef struct lch_field {
     /* Only in a table's schema, and all optional. */
     const char *comment;
     const char *generated;     /* the SQL expression that gives the column its values */
+    bool stamped;              /* the format gives it its values, and ignores any others */
     lch_value initial_default; /* for files written before the column was added */
     lch_value write_default;   /* for writes that leave the column out */
 } lch_field;
