@@ -11,6 +11,7 @@ typedef struct lch_context {
     int threads;
     int64_t memory_limit;
     const lch_options *settings; /* the catalog's properties, for storage; may be NULL */
+    struct lch_access *access;   /* storage/access.h; may be NULL */
 
     /* Both may be NULL, and neither runs on a pool thread. Progress returns true to cancel. */
     void (*notice)(void *user, const char *message);

@@ -1,4 +1,5 @@
 /* Looking at, listing, renaming and removing files. */
+#include "base/tasks.h"
 #include "storage/local.h"
 
 #include <dirent.h>
@@ -145,6 +146,21 @@ lochan_status lch_storage_remove(lch_context *ctx, const char *path, lochan_erro
     if ((lch_io_fails(LCH_IO_REMOVE, path, NULL) || remove(path) != 0) && errno != ENOENT)
         return lch_io_error("remove", path, err);
     return LOCHAN_OK;
+}
+
+typedef struct {
+    lch_context *ctx;
+    const char *const *paths;
+} removal;
+
+static lochan_status remove_one(void *state, size_t index, lochan_error *err) {
+    removal *files = state;
+    return lch_storage_remove(files->ctx, files->paths[index], err);
+}
+
+lochan_status lch_storage_remove_all(lch_context *ctx, const char *const *paths, size_t count,
+                                     lochan_error *err) {
+    return lch_parallel_io(ctx, count, remove_one, &(removal){ctx, paths}, err);
 }
 
 static lochan_status remove_tree(listing *list, const char *path, lochan_error *err) {

@@ -16,6 +16,11 @@ size_t lch_path_scheme(const char *location) {
     return lch_starts_with(location + size, "://") ? size : 0;
 }
 
+bool lch_path_is_remote(const char *location) {
+    return lch_starts_with(location, "s3://") || lch_starts_with(location, "s3a://") ||
+           lch_starts_with(location, "s3n://");
+}
+
 const char *lch_path_name(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
@@ -30,7 +35,16 @@ char *lch_path_parent(lch_arena *arena, const char *path) {
     return lch_arena_text(arena, size ? (lch_span){path, LCH_MAX(size - 1, 1)} : lch_span_of("."));
 }
 
+static char *normal_remote(lch_arena *arena, const char *location) {
+    lch_span rest = lch_span_of(location + lch_path_scheme(location) + strlen("://"));
+    while (rest.size && rest.data[rest.size - 1] == '/')
+        rest.size--;
+    return lch_arena_printf(arena, "s3://%.*s", (int)rest.size, rest.data);
+}
+
 char *lch_path_normal(lch_arena *arena, const char *location) {
+    if (lch_path_is_remote(location))
+        return normal_remote(arena, location);
     const char *local = lch_path_local(location);
     if (lch_path_scheme(local))
         return lch_arena_string(arena, local);

@@ -1,16 +1,23 @@
-/* All I/O. A path is a local path or a file: URI; any other scheme is refused by name. */
+/* All I/O. A path is a local path, a file: URI, or s3://bucket/key, also spelled s3a: or s3n:,
+ * whose key is taken as it is. Any other scheme is refused by name.
+ *
+ * On S3 each call is a round trip or more, so make few, and independent ones in lch_parallel_io. A
+ * folder exists there while it holds a file, times have whole seconds, a file appears whole and
+ * durable when it is finished, and nothing can be renamed. */
 #pragma once
 
 #include "base/context.h"
 
 /* The local path that a location names: "file:///a", "file:/a" and "/a" give "/a". Borrowed. */
 const char *lch_path_local(const char *location);
-size_t lch_path_scheme(const char *location); /* the length of "s3" in "s3://a", or 0 */
-const char *lch_path_name(const char *path);  /* what follows the last slash */
+size_t lch_path_scheme(const char *location);  /* the length of "s3" in "s3://a", or 0 */
+bool lch_path_is_remote(const char *location); /* on S3 */
+const char *lch_path_name(const char *path);   /* what follows the last slash */
 /* These give NULL when memory runs out. */
 char *lch_path_join(lch_arena *arena, const char *folder, const char *name);
 char *lch_path_parent(lch_arena *arena, const char *path);
-/* Absolute, without a file: scheme, ".", ".." or repeated slashes. Links are not followed. */
+/* Absolute, without a file: scheme, ".", ".." or repeated slashes. Links are not followed.
+ * On S3, with the scheme s3: and no slash at the end. */
 char *lch_path_normal(lch_arena *arena, const char *location);
 bool lch_path_inside(const char *normal_folder, const char *normal_path);
 
@@ -48,9 +55,16 @@ lochan_status lch_storage_sync(lch_context *ctx, const char *root, const char *c
                                size_t count, lochan_error *err);
 
 /* Makes a whole file appear atomically and durably where none is. LOCHAN_CONFLICT: one was there.
- * LOCHAN_COMMIT_UNKNOWN: it appeared but may not be durable. After any other failure it did not. */
+ * LOCHAN_COMMIT_UNKNOWN: it may have appeared, or may not be durable. After any other failure it
+ * did not. After a lost reply, a file with the same content counts as ours. */
 lochan_status lch_storage_publish(lch_context *ctx, const char *path, lch_span content,
                                   lochan_error *err);
+
+/* Atomically replaces a small file if its content is still `expected`, as for a lock, which
+ * lch_storage_publish creates. LOCHAN_CONFLICT: it differs or is gone. LOCHAN_COMMIT_UNKNOWN: it
+ * may have been replaced. No content should ever be used twice. */
+lochan_status lch_storage_swap(lch_context *ctx, const char *path, lch_span expected,
+                               lch_span content, lochan_error *err);
 
 /* Atomically replaces a hint that readers can do without, so it is not synced. */
 lochan_status lch_storage_replace(lch_context *ctx, const char *path, lch_span content,
@@ -62,6 +76,8 @@ lochan_status lch_storage_rename(lch_context *ctx, const char *from, const char 
 
 /* Removing what is missing succeeds. A folder must be empty, except for remove_tree. */
 lochan_status lch_storage_remove(lch_context *ctx, const char *path, lochan_error *err);
+lochan_status lch_storage_remove_all(lch_context *ctx, const char *const *paths, size_t count,
+                                     lochan_error *err); /* many files, in batches or in parallel */
 lochan_status lch_storage_remove_tree(lch_context *ctx, const char *folder, lochan_error *err);
 
 /* A file to read from, by any number of threads. */
