@@ -90,6 +90,7 @@ typedef struct {
     lch_arena arena;
     struct lch_written_file *files;
     size_t count;
+    void *native; /* the format's own record of the write in progress */
 } lch_written;
 
 typedef enum {

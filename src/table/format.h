@@ -13,6 +13,8 @@ typedef struct {
     lch_sort_order sort_order;
     const char *location; /* NULL for the catalog's default */
     lch_options properties;
+    const char *const *keys; /* columns for a record key, in a format that has one */
+    size_t key_count;
 } lch_table_definition;
 
 /* How a table wants its rows written and kept, from its properties. */
@@ -36,6 +38,8 @@ typedef struct lch_format {
     bool names_ignore_case;      /* the names in a struct must differ in more than case */
     bool nulls_empty_partitions; /* an empty string in a partition column is stored as NULL */
     bool restores_definition;    /* LCH_RESTORE brings back schema, spec and properties by itself */
+
+    const struct lch_keyed_format *keyed; /* set if its tables have `keying` */
 
     /* Whether a folder, or a metadata file, is a table of this format. */
     lochan_status (*detect)(lch_context *ctx, const char *path, bool *found, lochan_error *err);

@@ -30,6 +30,7 @@ typedef struct {
     size_t overlay_count;
     lch_residual residual; /* the part of the plan's filter that metadata could not settle */
     const struct lch_merge_rule *merge; /* set if the overlays are keyed logs */
+    int64_t sequence; /* in a keyed table: of the last version to write to it, or 0 if unknown */
 
     /* Only in a slice that is being added. */
     const lch_column_stats *stats;
@@ -37,6 +38,7 @@ typedef struct {
     const int64_t *split_offsets;
     size_t split_count;
     int32_t sort_order_id;
+    const struct lch_group_write *group; /* in a keyed table */
 
     const void *native;
 } lch_slice;

@@ -106,6 +106,7 @@ typedef struct lch_table {
     lch_options properties;
     const lch_constraint *constraints;
     size_t constraint_count;
+    const struct lch_keying *keying; /* set if rows live in file groups: see keyed.h */
 
     /* For files without ids: a tree of names and ids, with a sibling for each other name. A
      * node whose `ordinal` is not 0 is found by that id in files. */
