@@ -17,6 +17,8 @@ set(libraries
     json-c:libjson-c-dev
     sqlite3:libsqlite3-dev
     yaml-0.1:libyaml-dev
+    libcurl:libcurl4-openssl-dev
+    expat:libexpat1-dev
     libedit:libedit-dev)
 
 set(LOCHAN_DEPENDENCIES Threads::Threads m)

@@ -38,6 +38,7 @@ static lochan_status prepare(lch_call *call, lochan_error *err) {
     call->ctx->threads = catalog->threads;
     call->ctx->memory_limit = catalog->memory_limit;
     call->ctx->settings = &catalog->properties;
+    call->ctx->access = catalog->access;
     call->ctx->notice = catalog->notice;
     call->ctx->progress = catalog->progress;
     call->ctx->user = catalog->user;

@@ -11,6 +11,7 @@ struct lochan_catalog {
     lch_session session;
     const char *name;
     lch_options properties;
+    struct lch_access *access;
     int threads;
     int64_t memory_limit;
     lochan_notice_callback *notice;
