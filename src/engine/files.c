@@ -1,9 +1,9 @@
 /* Plain files as something to query. Parquet files become a table, so they share its scan. */
 #include "base/tasks.h"
 #include "engine/session.h"
-#include "expr/cast.h"
 #include "file/parquet/reader.h"
 #include "file/text/reader.h"
+#include "table/joined_schema.h"
 
 #define PARQUET_MAGIC "PAR1"
 
@@ -60,74 +60,6 @@ static lochan_status read_footer(void *state, size_t index, lochan_error *err) {
     return status;
 }
 
-static lochan_status join_field(lch_arena *arena, lch_field *joined, const lch_field *other,
-                                lochan_error *err);
-
-/* A member that either side lacks will be NULL there. */
-static lochan_status join_members(lch_arena *arena, lch_field *joined, const lch_field *other,
-                                  lochan_error *err) {
-    lch_field *members;
-    bool *shared;
-    size_t count = joined->child_count;
-    LCH_NEW(arena, members, count + other->child_count);
-    LCH_NEW(arena, shared, count + other->child_count);
-    for (size_t i = 0; i < count; i++)
-        members[i] = joined->children[i];
-    for (size_t i = 0; i < other->child_count; i++) {
-        const lch_field *member = &other->children[i];
-        int index = lch_field_child(joined, member->name);
-        if (index < 0 || shared[index]) {
-            members[count++] = *member;
-            continue;
-        }
-        shared[index] = true;
-        LCH_TRY(lch_error_at(err, join_field(arena, &members[index], member, err), "column '%s'",
-                             member->name));
-    }
-    for (size_t i = 0; i < count; i++)
-        members[i].required &= shared[i];
-    joined->children = members;
-    joined->child_count = count;
-    return LOCHAN_OK;
-}
-
-static bool is_same(const lch_field *a, const lch_field *b) {
-    bool same = lch_type_equal(a->type, b->type) && a->required == b->required &&
-                a->child_count == b->child_count;
-    for (size_t i = 0; same && i < a->child_count; i++)
-        same = strcmp(a->children[i].name, b->children[i].name) == 0 &&
-               is_same(&a->children[i], &b->children[i]);
-    return same;
-}
-
-static lochan_status join_field(lch_arena *arena, lch_field *joined, const lch_field *other,
-                                lochan_error *err) {
-    if (is_same(joined, other))
-        return LOCHAN_OK;
-    const char *name = joined->name;
-    bool required = joined->required && other->required;
-    if (!lch_is_nested(joined->type) || joined->type.kind != other->type.kind)
-        LCH_TRY(lch_common_type(arena, joined, other, joined, err));
-    else if (joined->type.kind == LCH_STRUCT)
-        LCH_TRY(join_members(arena, joined, other, err));
-    else
-        LCH_TRY(join_field(arena, joined->children, other->children, err));
-    joined->name = name;
-    joined->required = required;
-    return LOCHAN_OK;
-}
-
-/* Columns are found by name, so the second of two would silently get the values of the first. */
-static lochan_status need_distinct_names(const lch_field *parent, lochan_error *err) {
-    for (size_t i = 0; i < parent->child_count; i++) {
-        const lch_field *child = &parent->children[i];
-        if (lch_field_child(parent, child->name) != (int)i)
-            return lch_fail(err, LOCHAN_INVALID, "two columns are called '%s'", child->name);
-        LCH_TRY(need_distinct_names(child, err));
-    }
-    return LOCHAN_OK;
-}
-
 static lochan_status describe_files(lch_table *table, file_list *files, lochan_error *err) {
     lochan_status status = lch_parallel_for(files->ctx, files->count, read_footer, files, err);
     for (size_t i = 0; i < files->count; i++)
@@ -135,9 +67,10 @@ static lochan_status describe_files(lch_table *table, file_list *files, lochan_e
     LCH_TRY(status);
     lch_field *schema = &files->entries[0].schema;
     for (size_t i = 1; i < files->count; i++)
-        LCH_TRY(lch_error_at(err, join_field(&table->arena, schema, &files->entries[i].schema, err),
+        LCH_TRY(lch_error_at(err,
+                             lch_join_field(&table->arena, schema, &files->entries[i].schema, err),
                              "%s does not fit the files before it", files->entries[i].slice.path));
-    LCH_TRY(lch_error_at(err, need_distinct_names(schema, err), "%s", table->label));
+    LCH_TRY(lch_error_at(err, lch_need_distinct_names(schema, err), "%s", table->label));
     lch_field_assign_ids(schema, &table->last_field_id);
     table->schema = schema;
     return LOCHAN_OK;

@@ -1,7 +1,6 @@
 #include "format/delta/layout.h"
 
 #include "codec/compression.h"
-#include "format/delta/derived.h"
 #include "format/delta/protocol.h"
 #include "format/delta/schema_read.h"
 
@@ -103,7 +102,7 @@ static lochan_status read_partitions(lch_arena *arena, lch_delta_layout *layout,
                                   .name = layout->physical.children[index].name,
                                   .type = column->type};
     }
-    LCH_TRY(lch_delta_derive_fields(arena, layout, err));
+    LCH_TRY(lch_derive_fields(arena, &layout->schema, spec, &layout->derivations, err));
     for (size_t i = 0; i < spec->count; i++)
         spec->fields[i].id = FIRST_PARTITION_ID + (int32_t)i;
     return LOCHAN_OK;

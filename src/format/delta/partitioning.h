@@ -3,12 +3,6 @@
 
 #include "format/delta/state.h"
 
-/* Lists the names of the partition columns for `spec` in `metadata`. For each transform, `schema`
- * gains a generated column with an id above `last_id`. */
-lochan_status lch_delta_partition_by(lch_arena *arena, const lch_spec *spec, int32_t last_id,
-                                     lch_field *schema, lch_delta_metadata *metadata,
-                                     lochan_error *err);
-
 /* The partition of a new file as the log has it: text by the names in `spec`, or NULL. */
 lochan_status lch_delta_partition_texts(lch_arena *arena, const lch_spec *spec,
                                         const lch_value *partition, lch_options *out,

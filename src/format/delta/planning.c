@@ -5,7 +5,6 @@
 #include "codec/json_cursor.h"
 #include "file/parquet/reader.h"
 #include "format/delta/deletion_vectors.h"
-#include "format/delta/derived.h"
 #include "format/delta/history.h"
 #include "format/delta/paths.h"
 #include "format/delta/statistics.h"
@@ -72,8 +71,9 @@ static lochan_status read_partition(lch_arena *arena, const lch_delta_layout *la
 static void derive_values(const planner *self, lch_value *partition, lch_bounds *columns) {
     for (size_t i = self->layout->metadata->partition_count; i < self->spec->count; i++) {
         int source = self->source_columns[i];
-        partition[i] = lch_delta_derived_value(self->layout, i, partition,
-                                               columns && source >= 0 ? &columns[source] : NULL);
+        partition[i] =
+            lch_derived_value(&self->layout->derivations, &self->layout->spec, i, partition,
+                              columns && source >= 0 ? &columns[source] : NULL);
     }
 }
 

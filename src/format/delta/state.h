@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/delta/actions.h"
+#include "table/derived.h"
 #include "table/format.h"
 
 #define LCH_DELTA_LOG "_delta_log"
@@ -26,8 +27,8 @@ typedef struct {
     /* An identity field per partition column, in order, and then the derived fields. It is the
      * table's spec of the same id, but with physical names. */
     lch_spec spec;
-    const struct lch_delta_derivation *derivations; /* one per derived field */
-    lch_constraint *constraints;                    /* invariants, then CHECK constraints */
+    lch_derivations derivations;
+    lch_constraint *constraints; /* invariants, then CHECK constraints */
     size_t constraint_count;
     lch_options properties; /* the configuration, and the description as "comment" */
     const char *read_only;  /* why a column keeps Lochan from writing, or NULL */

@@ -1,4 +1,4 @@
-#include "format/delta/derived.h"
+#include "table/derived.h"
 
 #include "base/calendar.h"
 #include "expr/expr.h"
@@ -20,7 +20,7 @@ typedef enum {
     AS_PREFIX
 } value_form;
 
-typedef struct lch_delta_derivation {
+typedef struct lch_derivation {
     value_form form;
     const lch_field *source;
     lch_transform transform;
@@ -121,17 +121,16 @@ static bool suits(const derivation *found, lch_type stored) {
     return stored.kind == LCH_STRING;
 }
 
-static lochan_status examine(lch_arena *arena, const lch_delta_layout *layout, size_t index,
-                             derivation *out, lochan_error *err) {
-    const lch_field *column =
-        lch_field_by_id(&layout->schema, layout->spec.fields[index].source_id);
+static lochan_status examine(lch_arena *arena, const lch_field *schema, const lch_spec *spec,
+                             size_t index, derivation *out, lochan_error *err) {
+    const lch_field *column = lch_field_by_id(schema, spec->fields[index].source_id);
     const lch_expr *expr;
     if (!column->generated)
         return LOCHAN_OK;
     lochan_status status = lch_expr_from_text(arena, column->generated, &expr, err);
     if (status != LOCHAN_OK) /* reading needs no expression */
         return status == LOCHAN_NO_MEMORY ? status : LOCHAN_OK;
-    derivation found = recognise(&layout->schema, expr);
+    derivation found = recognise(schema, expr);
     if (found.form == NOT_DERIVABLE || !suits(&found, column->type))
         return LOCHAN_OK;
     found.columns[0] = index;
@@ -155,16 +154,15 @@ static void join_parts(derivation *year, const derivation *all, size_t count) {
     }
 }
 
-lochan_status lch_delta_derive_fields(lch_arena *arena, lch_delta_layout *layout,
-                                      lochan_error *err) {
-    lch_spec *spec = &layout->spec;
+lochan_status lch_derive_fields(lch_arena *arena, const lch_field *schema, lch_spec *spec,
+                                lch_derivations *out, lochan_error *err) {
     size_t stored = spec->count;
     derivation *found, *kept;
     LCH_NEW(arena, found, stored);
     LCH_NEW(arena, kept, stored);
-    layout->derivations = kept;
+    *out = (lch_derivations){stored, kept};
     for (size_t i = 0; i < stored; i++)
-        LCH_TRY(examine(arena, layout, i, &found[i], err));
+        LCH_TRY(examine(arena, schema, spec, i, &found[i], err));
     for (size_t i = 0; i < stored && spec->count < LCH_MAX_PARTITION_FIELDS; i++) {
         derivation next = found[i];
         if (next.form == NOT_DERIVABLE ||
@@ -248,16 +246,16 @@ static bool falls_in(const derivation *how, const lch_value *moment, lch_value p
            lch_transform_value(how->transform, how->source->type, moment).integer == period.integer;
 }
 
-lch_value lch_delta_derived_value(const lch_delta_layout *layout, size_t index,
-                                  const lch_value *partition, lch_bounds *source) {
+lch_value lch_derived_value(const lch_derivations *derivations, const lch_spec *spec, size_t index,
+                            const lch_value *partition, lch_bounds *source) {
     static const int longest_hours[] = {366 * HOURS_PER_DAY, 31 * HOURS_PER_DAY, HOURS_PER_DAY, 1};
-    const derivation *how = &layout->derivations[index - layout->metadata->partition_count];
+    const derivation *how = &derivations->items[index - derivations->stored_count];
     const lch_value *stored = &partition[how->columns[0]];
     lch_type type = how->source->type;
     int64_t hour;
     if (!stored->present || how->form == AS_PREFIX)
         return *stored;
-    if (!period_start(how, &layout->spec, partition, &hour))
+    if (!period_start(how, spec, partition, &hour))
         return (lch_value){0};
     lch_value start = moment_at(type, hour);
     lch_value period = lch_transform_value(how->transform, type, &start);
@@ -270,4 +268,33 @@ lch_value lch_delta_derived_value(const lch_delta_layout *layout, size_t index,
         source->max =
             moment_at(type, hour + longest_hours[part_of(how->transform)] + WIDEST_OFFSET_HOURS);
     return (lch_value){0};
+}
+
+static int64_t period_end(int64_t start, int part) {
+    if (part >= DAY)
+        return start + (part == DAY ? HOURS_PER_DAY : 1);
+    lch_date date = lch_date_from_days(lch_floor_div(start, HOURS_PER_DAY));
+    date.month = part == YEAR ? 12 : date.month;
+    return (lch_days_from_date(date) + lch_days_in_month(date.year, date.month)) * HOURS_PER_DAY;
+}
+
+lch_bounds lch_derived_bounds(const lch_derivations *derivations, const lch_spec *spec,
+                              size_t index, const lch_value *partition, size_t known) {
+    const derivation *how = &derivations->items[index - derivations->stored_count];
+    lch_type type = how->source->type;
+    if (how->columns[0] >= known || !partition[how->columns[0]].present)
+        return (lch_bounds){0};
+    if (how->form == AS_PREFIX)
+        return lch_bounds_of_value(type, &partition[how->columns[0]]);
+    derivation coarse = *how;
+    for (int part = part_of(how->transform); how->form == AS_PARTS && part > YEAR; part--)
+        if (how->columns[part] >= known)
+            coarse.transform = period_of(part - 1);
+    int64_t hour;
+    if (!period_start(&coarse, spec, partition, &hour))
+        return (lch_bounds){0};
+    lch_value first = moment_at(type, hour);
+    lch_value last = moment_at(type, period_end(hour, part_of(coarse.transform)) - 1);
+    return (lch_bounds){lch_transform_value(how->transform, type, &first),
+                        lch_transform_value(how->transform, type, &last), .no_nulls = true};
 }
