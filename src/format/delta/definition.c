@@ -3,10 +3,10 @@
 #include "base/system.h"
 #include "expr/expr.h"
 #include "format/delta/actions_write.h"
-#include "format/delta/partitioning.h"
 #include "format/delta/properties.h"
 #include "format/delta/protocol.h"
 #include "format/delta/schema_write.h"
+#include "table/partition_columns.h"
 
 #include <inttypes.h>
 
@@ -112,8 +112,9 @@ static lochan_status edit_partitioning(draft *self, const lch_change *change, lo
             "Delta cannot change a table's partitioning in place: use CREATE OR REPLACE "
             "TABLE ... AS SELECT");
     int32_t last_id = LCH_MAX(table->last_field_id, lch_field_max_id(self->schema));
-    return lch_delta_partition_by(self->arena, change->spec ? change->spec : table->spec, last_id,
-                                  self->schema, &self->metadata, err);
+    return lch_partition_columns(self->arena, "Delta", change->spec ? change->spec : table->spec,
+                                 last_id, self->schema, &self->metadata.partition_columns,
+                                 &self->metadata.partition_count, err);
 }
 
 /* Files know a column by its name, so without mapping none can be renamed or dropped. */
