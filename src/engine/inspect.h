@@ -48,6 +48,13 @@ lochan_status lch_show_properties(lch_arena *arena, const lch_options *propertie
 lochan_status lch_show_create(lch_arena *arena, const lch_table *table, lch_source **out,
                               lochan_error *err);
 
+/* Pieces of such statements. The definition is what follows the name in CREATE TABLE, and the
+ * constraints are statements that each start with a semicolon. */
+void lch_format_table_name(lch_buffer *out, const lch_address *address);
+void lch_format_definition(lch_buffer *out, const lch_table *table);
+void lch_format_constraints(lch_buffer *out, const lch_table *table);
+void lch_format_sort_order(lch_buffer *out, const lch_table *table);
+
 /* Rows of STRING columns, gathered cell by cell. Starts as {0}. */
 typedef struct {
     const char **cells; /* borrowed; NULL is NULL */

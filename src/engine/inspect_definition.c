@@ -69,7 +69,7 @@ static lochan_status add_constraints(description *out, const lch_table *table, l
     return LOCHAN_OK;
 }
 
-static void format_order(lch_buffer *out, const lch_table *table) {
+void lch_format_sort_order(lch_buffer *out, const lch_table *table) {
     for (size_t i = 0; i < table->sort_order.count; i++) {
         const lch_sort_field *field = &table->sort_order.fields[i];
         lch_partition_field term = {.source_id = field->source_id, "", field->transform};
@@ -93,7 +93,7 @@ static lochan_status add_details(description *out, const lch_table *table, locha
         LCH_TRY(add_line(out, "Metadata Location", table->metadata_location, NULL, err));
     if (table->sort_order.count) {
         lch_buffer order = {0};
-        format_order(&order, table);
+        lch_format_sort_order(&order, table);
         LCH_TRY(add_buffer(out, "Sort Order", &order, NULL, err));
     }
     if (table->can.read_only)
@@ -131,7 +131,7 @@ static void format_string(lch_buffer *out, const char *text) {
     lch_buffer_byte(out, '\'');
 }
 
-static void format_table_name(lch_buffer *out, const lch_address *address) {
+void lch_format_table_name(lch_buffer *out, const lch_address *address) {
     if (address->path) {
         format_string(out, address->path);
         return;
@@ -162,7 +162,7 @@ static bool has_usual_name(const lch_field *schema, const lch_partition_field *f
         [LCH_YEAR] = "_year", [LCH_MONTH] = "_month",   [LCH_DAY] = "_day",
         [LCH_HOUR] = "_hour", [LCH_BUCKET] = "_bucket", [LCH_TRUNCATE] = "_trunc"};
     lch_field_path path;
-    if (!lch_field_locate(schema, field->source_id, &path))
+    if (!field->name || !lch_field_locate(schema, field->source_id, &path))
         return true;
     const char *rest = field->name, *ending = endings[field->transform.kind];
     for (size_t i = 0; i < path.depth; i++) {
@@ -218,14 +218,22 @@ static void format_properties(lch_buffer *out, const lch_table *table) {
     lch_buffer_string(out, opened ? ")" : "");
 }
 
-static void format_constraints(lch_buffer *out, const lch_table *table) {
+void lch_format_constraints(lch_buffer *out, const lch_table *table) {
     for (size_t i = 0; i < table->constraint_count; i++) {
         lch_buffer_string(out, ";\nALTER TABLE ");
-        format_table_name(out, &table->address);
+        lch_format_table_name(out, &table->address);
         lch_buffer_string(out, " ADD CONSTRAINT ");
         lch_format_name(out, table->constraints[i].name);
         lch_buffer_printf(out, " CHECK (%s)", table->constraints[i].condition);
     }
+}
+
+void lch_format_definition(lch_buffer *out, const lch_table *table) {
+    format_columns(out, table->schema);
+    lch_buffer_printf(out, "\nUSING %s", table->format->name);
+    if (is_partitioned(table))
+        format_partitioning(out, table);
+    format_properties(out, table);
 }
 
 lochan_status lch_show_create(lch_arena *arena, const lch_table *table, lch_source **out,
@@ -233,13 +241,9 @@ lochan_status lch_show_create(lch_arena *arena, const lch_table *table, lch_sour
     static const char *const names[] = {"createtab_stmt"};
     lch_buffer text = {0};
     lch_buffer_string(&text, "CREATE TABLE ");
-    format_table_name(&text, &table->address);
-    format_columns(&text, table->schema);
-    lch_buffer_printf(&text, "\nUSING %s", table->format->name);
-    if (is_partitioned(table))
-        format_partitioning(&text, table);
-    format_properties(&text, table);
-    format_constraints(&text, table);
+    lch_format_table_name(&text, &table->address);
+    lch_format_definition(&text, table);
+    lch_format_constraints(&text, table);
     const char *statement = lch_buffer_finish(&text, arena);
     LCH_NEED(statement);
     return lch_text_rows_source(arena, &(lch_text_rows){&statement, 1}, names, 1, out, err);
