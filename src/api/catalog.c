@@ -5,6 +5,7 @@
 #include "format/delta/delta.h"
 #include "format/hudi/hudi.h"
 #include "format/iceberg/iceberg.h"
+#include "storage/access.h"
 
 /* More than any machine has cores. */
 #define MAX_THREADS 1024
@@ -54,6 +55,7 @@ static lochan_status open_catalog(lch_call *call, const char *name, const char *
     call->ctx->threads = 1;
     catalog->session = (lch_session){.formats = formats, .format_count = LCH_COUNT(formats)};
     LCH_TRY(lch_options_from_pairs(call->arena, properties, &catalog->properties, err));
+    LCH_NEED(call->ctx->access = catalog->access = lch_access_new(call->arena));
     LCH_TRY(open_names(call, catalog, name, err));
     LCH_TRY(read_limits(catalog, err));
     atomic_init(&catalog->references, 1);

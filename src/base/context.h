@@ -18,6 +18,9 @@ typedef struct lch_context {
     bool (*progress)(void *user, int64_t rows);
     void *user;
 
+    atomic_bool is_remote;   /* it has used S3, so its loops keep many requests in flight */
+    struct lch_spool *spool; /* what its unfinished uploads share */
+
     atomic_bool cancelled;
     _Atomic int64_t rows; /* read so far */
     int64_t last_progress_us;

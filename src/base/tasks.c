@@ -5,6 +5,8 @@
 
 #define MOST_HELPERS 255
 #define IO_THREADS 16
+#define REMOTE_RUNNERS 48 /* of one loop, all but a few of them waiting for a reply */
+#define MOST_WAITING 96   /* threads that have left their cores to others */
 
 enum { IDLE, QUEUED, RUNNING };
 
@@ -14,7 +16,7 @@ typedef struct {
     pthread_mutex_t lock;
     pthread_cond_t work, finished;
     lch_task *queue;
-    int working, sleeping;
+    int working, waiting, sleeping;
 } pool_state;
 
 #define EMPTY_POOL                                                                                 \
@@ -39,7 +41,8 @@ bool lch_on_pool_thread(void) {
 
 static lch_task *next_allowed(void) {
     lch_task *task = pool.queue;
-    while (task && pool.working >= task->threads)
+    int busy = pool.working + LCH_MAX(pool.waiting - MOST_WAITING, 0);
+    while (task && busy >= task->threads)
         task = task->next;
     return task;
 }
@@ -115,7 +118,7 @@ static void enqueue(lch_task *task, int threads) {
     *link = task;
     task->next = NULL;
     task->state = QUEUED;
-    task->threads = threads > 1 ? threads : 0;
+    task->threads = threads;
 }
 
 void lch_wait_briefly(lch_context *ctx, pthread_cond_t *condition, pthread_mutex_t *lock) {
@@ -147,7 +150,32 @@ static void await(lch_context *ctx, lch_task *task) {
 
 void lch_task_start(lch_context *ctx, lch_task *task) {
     pthread_mutex_lock(&pool.lock);
-    enqueue(task, ctx->threads);
+    enqueue(task, ctx->threads > 1 ? ctx->threads : 0);
+    wake_thread();
+    pthread_mutex_unlock(&pool.lock);
+}
+
+void lch_task_start_io(lch_task *task) {
+    pthread_mutex_lock(&pool.lock);
+    enqueue(task, LCH_MAX(pool.working + 1, IO_THREADS));
+    wake_thread();
+    pthread_mutex_unlock(&pool.lock);
+}
+
+bool lch_wait_begin(void) {
+    pthread_mutex_lock(&pool.lock);
+    bool was_working = is_working;
+    set_working(false);
+    pool.waiting++;
+    wake_thread();
+    pthread_mutex_unlock(&pool.lock);
+    return was_working;
+}
+
+void lch_wait_end(bool was_working) {
+    pthread_mutex_lock(&pool.lock);
+    pool.waiting--;
+    set_working(was_working);
     wake_thread();
     pthread_mutex_unlock(&pool.lock);
 }
@@ -226,14 +254,15 @@ static void run_loop(lch_task *task) {
 
 static lochan_status share_loop(lch_context *ctx, int threads, size_t count, lch_loop_body *body,
                                 void *state, lochan_error *err) {
-    if (threads <= 1 || count <= 1) {
+    int runners = ctx->is_remote ? LCH_MAX(threads, REMOTE_RUNNERS) : threads;
+    if (runners <= 1 || count <= 1) {
         for (size_t i = 0; i < count; i++)
             LCH_TRY(body(state, i, err));
         return LOCHAN_OK;
     }
     shared_loop loop = {body, state, count};
     loop_runner self = {{run_loop}, &loop}, helpers[MOST_HELPERS];
-    size_t helper_count = LCH_MIN(LCH_MIN((size_t)threads, count) - 1, MOST_HELPERS);
+    size_t helper_count = LCH_MIN(LCH_MIN((size_t)runners, count) - 1, MOST_HELPERS);
     pthread_mutex_lock(&pool.lock);
     for (size_t i = 0; i < helper_count; i++) {
         helpers[i] = self;
@@ -257,6 +286,6 @@ lochan_status lch_parallel_for(lch_context *ctx, size_t count, lch_loop_body *bo
 
 lochan_status lch_parallel_io(lch_context *ctx, size_t count, lch_loop_body *body, void *state,
                               lochan_error *err) {
-    int threads = ctx->threads > 1 ? LCH_MAX(ctx->threads, IO_THREADS) : 1;
+    int threads = ctx->threads > 1 || ctx->is_remote ? LCH_MAX(ctx->threads, IO_THREADS) : 1;
     return share_loop(ctx, threads, count, body, state, err);
 }

@@ -26,6 +26,8 @@ typedef struct lch_task {
 
 /* Queues a task that is zeroed but for `run`, or was joined. */
 void lch_task_start(lch_context *ctx, lch_task *task);
+/* The same for a task that soon waits for a network, so that it does not queue for a core. */
+void lch_task_start_io(lch_task *task);
 bool lch_task_finished(lch_task *task);
 
 /* Returns once the task has run, running it here if no thread has taken it. */
@@ -41,6 +43,11 @@ bool lch_task_reclaim(lch_task *task);
 void lch_task_run(lch_task *task);
 
 bool lch_on_pool_thread(void);
+
+/* Between these two the thread waits for a network, and leaves its core to another task. Pass the
+ * first one's result to the second. */
+bool lch_wait_begin(void);
+void lch_wait_end(bool was_working);
 
 /* Like pthread_cond_wait, but wakes now and then to report progress and see a cancellation. */
 void lch_wait_briefly(lch_context *ctx, pthread_cond_t *condition, pthread_mutex_t *lock);

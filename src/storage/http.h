@@ -33,6 +33,8 @@ typedef struct {
     char *into;
     size_t into_size;
 
+    const atomic_bool *abandoned; /* may be NULL; cancels this request alone */
+
     /* If `aws_region` is set, the request is signed for S3 with Signature Version 4. */
     const char *aws_region, *aws_key_id, *aws_secret;
 } lch_http_request;
