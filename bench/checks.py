@@ -26,3 +26,18 @@ def partitioned_files(folder: Path, columns: list[str]) -> list[Any]:
     files = [path for path in folder.rglob("*.parquet") if "_delta_log" not in path.parts]
     rows = connect().read_parquet(list(map(str, files)), hive_partitioning=True)
     return [len({path.parent for path in files}), summarize(rows, columns)]
+
+
+def rounded(result: Any) -> list[list[str]]:
+    """A query's rows, to the digits that decimal and floating-point averages agree on."""
+    return [
+        [
+            cell if isinstance(cell, str) else f"{float(cell):.{digits(name)}}"
+            for name, cell in row.items()
+        ]
+        for row in result.to_pylist()
+    ]
+
+
+def digits(column: str) -> int:
+    return 4 if column.startswith("avg") else 9

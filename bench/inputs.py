@@ -1,6 +1,7 @@
 """Makes the inputs and their right answers, once for each size. Lochan has no part in it."""
 
 import json
+import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -11,7 +12,9 @@ import datasets
 import many_files
 import numpy as np
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
+import tpch
 
 
 def save(folder: Path, name: str, rows: pa.Table) -> None:
@@ -53,6 +56,7 @@ def events(folder: Path, count: int) -> dict[str, Any]:
     changes = changes_to(rows)
     save(folder, "events", rows)
     save(folder, "changes", changes)
+    pyarrow.csv.write_csv(rows, folder / "events.csv")
     pq.write_table(changes, folder / "changes.parquet")
 
     connection = checks.connect()
@@ -64,9 +68,24 @@ def events(folder: Path, count: int) -> dict[str, Any]:
     return describe(rows, "ts::DATE") | {"merged": checks.summarize(merged, rows.column_names)}
 
 
+def lineitem(folder: Path, count: int) -> dict[str, Any]:
+    """Scale 1 goes with 10M rows of the other data sets."""
+    generator = Path(sys.executable).with_name("tpchgen-cli")
+    options = ["-s", str(count / 10_000_000), "--tables", "lineitem", "--output-dir", folder]
+    subprocess.run([generator, "parquet", *map(str, options)], check=True)
+    rows = pq.read_table(folder / "lineitem.parquet")
+    connection = checks.connect()
+    connection.register("t", rows)
+    return describe(rows, "date_trunc('month', l_shipdate)") | {
+        "query_1": checks.rounded(connection.sql(tpch.QUERY_1).to_arrow_table()),
+        "query_6": checks.rounded(connection.sql(tpch.QUERY_6).to_arrow_table()),
+    }
+
+
 MAKERS: dict[str, Callable[[Path, int], dict[str, Any]]] = {
     "kiosko": kiosko,
     "events": events,
+    "lineitem": lineitem,
     "many-files": lambda folder, count: many_files.make(folder / "many-files", count // 100),
 }
 

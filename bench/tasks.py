@@ -74,7 +74,7 @@ class Trial:
     writes: Path | None = None
 
 
-PARTITIONING = {"kiosko": "store_id", "events": "day(ts)"}
+PARTITIONING = {"kiosko": "store_id", "events": "day(ts)", "lineitem": "month(l_shipdate)"}
 
 
 def written(folder: Path, dataset: str, space: Workspace, run: Callable[[], None]) -> Trial:
@@ -97,10 +97,17 @@ def write(dataset: str, space: Workspace) -> Iterator[Trial]:
 
 
 @contextmanager
-def load(space: Workspace) -> Iterator[Trial]:
-    folder = space.empty_table("loaded")
-    run = partial(space.warm_contender().load, folder, space.inputs / "kiosko.parquet")
-    yield written(folder, "kiosko", space, run)
+def load(file: str, table: str, space: Workspace) -> Iterator[Trial]:
+    dataset, folder = Path(file).stem, space.empty_table(table)
+    run = partial(space.warm_contender().load, folder, space.inputs / file, PARTITIONING[dataset])
+    yield written(folder, dataset, space, run)
+    folder.with_suffix(".done").touch()
+
+
+@contextmanager
+def tpch(query: str, space: Workspace) -> Iterator[Trial]:
+    run = partial(getattr(space.warm_contender(), query), space.table("lineitem"))
+    yield Trial(run, checks.rounded, space.answers("lineitem")[query])
 
 
 @contextmanager
@@ -177,6 +184,8 @@ class Task:
     @property
     def writer(self) -> "Task | None":
         """The task that makes the table which this one starts from."""
+        if self.name.startswith("tpch"):
+            return TASKS["load-lineitem"]
         reads = self.name.startswith(("scan", "revenue", "merge"))
         return TASKS[f"write-{self.input}"] if reads else None
 
@@ -186,6 +195,8 @@ class Task:
 
 TABLE_FORMATS = ("lochan", "lochan-delta", "pyiceberg", "deltalake")
 EVERYONE = (*TABLE_FORMATS, "polars", "duckdb")
+LOADERS = ("lochan-command", "polars", "duckdb")
+QUERY_ENGINES = ("lochan", "polars", "duckdb")
 
 # In the order they run: a MERGE changes the table that the scans read.
 TASKS = {
@@ -201,8 +212,14 @@ TASKS = {
         Task("plan", "Open and plan {percent} files in 100 commits", "many-files", TABLE_FORMATS,
              plan),
         Task("commits", f"{COMMITS} one-row commits", "kiosko", TABLE_FORMATS, commits),
-        Task("load", "Load Kiosko from Parquet, by store", "kiosko", ("lochan-command", "polars"),
-             load),
+        Task("load", "Load Kiosko from Parquet, by store", "kiosko", LOADERS,
+             partial(load, "kiosko.parquet", "loaded")),
+        Task("load-csv", "Load {rows} events from CSV, by day", "events", LOADERS,
+             partial(load, "events.csv", "loaded")),
+        Task("load-lineitem", "Load TPC-H lineitem from Parquet, by month", "lineitem", LOADERS,
+             partial(load, "lineitem.parquet", "lineitem")),
+        Task("tpch-1", "TPC-H query 1", "lineitem", QUERY_ENGINES, partial(tpch, "query_1")),
+        Task("tpch-6", "TPC-H query 6", "lineitem", QUERY_ENGINES, partial(tpch, "query_6")),
         Task("merge", "MERGE {percent} rows into events", "events", TABLE_FORMATS, merge),
         Task("merge-512mb", "The same MERGE with `--memory-limit 512MB`", "events",
              ("lochan-command",), merge),

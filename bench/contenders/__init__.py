@@ -1,7 +1,8 @@
 """One module for each contender, with a function for each kind of task that it takes part in.
 
-    write(folder, rows, partition_by)   a new table from Arrow, by "store_id" or by "day(ts)"
-    load(folder, parquet_file)          a new table from a file, by store
+    write(folder, rows, partition_by)   a new table from Arrow, by a value of tasks.PARTITIONING
+    load(folder, file, partition_by)    the same from a Parquet or CSV file
+    query_1(folder), query_6(folder)    the TPC-H queries, as Arrow tables
     scan(folder)                        all its rows as an Arrow table
     revenue(folder)                     sum(quantity * unit_price) of store S01
     plan(folder, row_filter)            the paths of the files that may match

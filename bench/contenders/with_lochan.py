@@ -1,7 +1,11 @@
 from pathlib import Path
 
 import pyarrow as pa
+import tpch
+from contenders import with_lochan_command
 from lochan.catalog import Catalog, load_catalog
+
+load = with_lochan_command.load
 
 
 def catalog(folder: Path) -> Catalog:
@@ -36,3 +40,11 @@ def commit_each(folder: Path, batches: list[pa.Table]) -> int:
 def merge(folder: Path, source: pa.Table) -> None:
     table = catalog(folder).load_table("default.t")
     table.merge(source, on="event_id").when_matched_update().when_not_matched_insert().execute()
+
+
+def query_1(folder: Path) -> pa.Table:
+    return catalog(folder).sql(tpch.QUERY_1).to_arrow()
+
+
+def query_6(folder: Path) -> pa.Table:
+    return catalog(folder).sql(tpch.QUERY_6).to_arrow()

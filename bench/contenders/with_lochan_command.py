@@ -12,8 +12,8 @@ def run(subcommand: str, folder: Path, *arguments: str | Path) -> None:
     subprocess.run([COMMAND, subcommand, "--warehouse", folder, *arguments], check=True)
 
 
-def load(folder: Path, parquet_file: Path) -> None:
-    run("load", folder, "t", parquet_file, "--partition-by", "store_id")
+def load(folder: Path, file: Path, partition_by: str) -> None:
+    run("load", folder, "t", file, "--partition-by", partition_by)
 
 
 def merge(folder: Path, source: Path) -> None:

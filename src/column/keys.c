@@ -88,6 +88,14 @@ static inline void put_bytes(chunk_keys *keys, size_t at, lch_span bytes, size_t
 static void key_texts(chunk_keys *keys, const lch_vector *column, size_t start, size_t count) {
     const int32_t *offsets = column->values;
     int32_t end = offsets[column->length];
+    size_t size = lch_shared_size(offsets + start, count);
+    if (size && size <= LONGEST_PACKED && end - offsets[start + count] >= LONGEST_PACKED) {
+        const char *texts = column->bytes + offsets[start];
+        uint64_t mask = (UINT64_C(1) << 8 * size) - 1;
+        for (size_t i = 0; i < count; i++)
+            keys->words[i] = (lch_load64(texts + i * size) & mask) | (uint64_t)size << 56;
+        return;
+    }
     for (size_t i = 0; i < count; i++)
         put_bytes(keys, i, lch_vector_text(column, start + i), (size_t)(end - offsets[start + i]));
 }
@@ -202,12 +210,28 @@ static bool insert(lch_key_table *table, slot *entry, uint64_t word, lch_span by
     return true;
 }
 
+/* Numbers words up to the first that is not in its own slot, and gives their count. */
+static size_t number_known_words(const lch_key_table *table, const uint64_t *words, size_t count,
+                                 uint32_t *restrict numbers) {
+    const slot *slots = table->slots;
+    size_t mask = table->capacity - 1;
+    for (size_t i = 0; i < count; i++) {
+        const slot *entry = &slots[lch_hash_word(words[i]) & mask];
+        if (entry->word != words[i] || entry->long_key || !entry->number_plus_one)
+            return i;
+        numbers[i] = entry->number_plus_one - 1;
+    }
+    return count;
+}
+
 /* `new_rows` lists the rows that bring new keys, or is NULL to add none. */
 static bool number_chunk(lch_key_table *table, const chunk_keys *keys, size_t start, size_t count,
                          uint32_t *numbers, lch_buffer *new_rows) {
     for (size_t i = 0; table->capacity > CACHED_SLOTS && i < count; i++)
         __builtin_prefetch(&table->slots[lch_hash_word(keys->words[i]) & (table->capacity - 1)]);
-    for (size_t i = 0; i < count; i++) {
+    size_t known =
+        keys->any_long ? 0 : number_known_words(table, keys->words, count, numbers + start);
+    for (size_t i = known; i < count; i++) {
         slot *entry = find_slot(table, keys->words[i], keys->longs[i]);
         if (!entry->number_plus_one && new_rows) {
             if (!insert(table, entry, keys->words[i], keys->longs[i]))

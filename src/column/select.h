@@ -44,3 +44,6 @@ lochan_status lch_vector_descend(const lch_vector *batch, const uint32_t *steps,
 
 /* out[i] = values[rows[i]], for values of `width` bytes. */
 void lch_gather(void *out, const void *values, size_t width, const uint32_t *rows, size_t count);
+
+/* The size that `count` texts share, as codes and ids often do, or 0 if they differ. */
+size_t lch_shared_size(const int32_t *offsets, size_t count);

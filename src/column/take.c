@@ -4,6 +4,7 @@
 
 #define WIDE_COPY 32
 #define SHORT_TEXT 8
+#define LONGEST_EVEN 48
 
 #define GATHER_AS(type)                                                                            \
     for (size_t i = 0; i < count; i++)                                                             \
@@ -149,8 +150,59 @@ static lochan_status take_tabulated(const text_table *table, const uint32_t *row
     return LOCHAN_OK;
 }
 
+LCH_INLINE void size_differences_loop(const int32_t *offsets, size_t count, int32_t *out) {
+    int32_t size = offsets[1] - offsets[0], differences = 0;
+    for (size_t i = 0; i < count; i++)
+        differences |= (offsets[i + 1] - offsets[i]) ^ size;
+    *out = differences;
+}
+LCH_TWINS(size_differences, size_differences_loop,
+          (const int32_t *offsets, size_t count, int32_t *out), (offsets, count, out))
+
+size_t lch_shared_size(const int32_t *offsets, size_t count) {
+    if (!count || offsets[count] - offsets[0] != (int64_t)count * (offsets[1] - offsets[0]))
+        return 0;
+    int32_t differences;
+    size_differences(offsets, count, &differences);
+    return differences ? 0 : (size_t)(offsets[1] - offsets[0]);
+}
+
+/* Copies `move` bytes for each text, unless that would reach past the last of `length`. */
+LCH_INLINE void gather_even(char *restrict out, const char *texts, size_t length, size_t size,
+                            size_t move, const uint32_t *rows, size_t count) {
+    size_t safe = length - LCH_MIN(length, (move - 1) / size);
+    for (size_t i = 0; i < count; i++, out += size)
+        if (rows[i] < safe)
+            memcpy(out, texts + rows[i] * size, move);
+        else
+            memcpy(out, texts + rows[i] * size, size);
+}
+
+static lochan_status take_even(const lch_vector *from, size_t size, const uint32_t *rows,
+                               lch_vector *out, lochan_error *err) {
+    size_t count = out->length;
+    int32_t *offsets;
+    char *bytes;
+    LCH_NEED(out->values = offsets = lch_vector_alloc(out, (count + 1) * sizeof *offsets));
+    LCH_NEED(out->bytes = bytes = lch_vector_alloc(out, count * size));
+    for (int32_t i = 0, end = 0; i <= (int32_t)count; i++, end += (int32_t)size)
+        offsets[i] = end;
+    const char *texts = lch_vector_text(from, 0).data;
+    if (size <= SHORT_TEXT)
+        gather_even(bytes, texts, from->length, size, SHORT_TEXT, rows, count);
+    else if (size <= WIDE_COPY / 2)
+        gather_even(bytes, texts, from->length, size, WIDE_COPY / 2, rows, count);
+    else
+        gather_even(bytes, texts, from->length, size, LONGEST_EVEN, rows, count);
+    return LOCHAN_OK;
+}
+
 static lochan_status take_texts(const lch_vector *from, const uint32_t *rows, lch_vector *out,
                                 lochan_error *err) {
+    bool many = out->length >= from->length / 4 && out->length < INT32_MAX / LONGEST_EVEN - 1;
+    size_t size = many ? lch_shared_size(from->values, from->length) : 0;
+    if (size && size <= LONGEST_EVEN)
+        return take_even(from, size, rows, out, err);
     text_table table;
     if (tabulate(from, out->length, &table))
         return take_tabulated(&table, rows, out, err);

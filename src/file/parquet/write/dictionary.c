@@ -5,6 +5,7 @@
 
 #define INLINE_BYTES 16
 #define FIRST_SLOT_BITS 12
+#define CACHE_BITS 8
 #define UNTRANSLATED UINT32_MAX
 /* Clearing this many entries of a translation costs about as much as hashing one row. */
 #define ENTRIES_PER_ROW 16
@@ -82,11 +83,15 @@ static void repeat_first_code(uint32_t *codes, size_t from, size_t count) {
 }
 
 static bool encode_words(lch_page_dictionary *dictionary, lch_picked picked, uint32_t *codes) {
-    _Alignas(16) char values[LCH_BLOCK_VALUES * 8 + LCH_PADDING];
+    _Alignas(16) char stored[LCH_BLOCK_VALUES * 8 + LCH_PADDING];
     size_t width = dictionary->leaf->width;
     if (!lch_buffer_reserve(&dictionary->plain, picked.count * width))
         return false;
-    lch_plain_store(dictionary->leaf, picked, values);
+    const char *values = stored;
+    if (!picked.rows && lch_type_width(picked.vector->type) == width)
+        values = (const char *)picked.vector->values + picked.start * width;
+    else
+        lch_plain_store(dictionary->leaf, picked, stored);
     bool constant = memcmp(values, values + width, (picked.count - 1) * width) == 0;
     size_t count = constant ? 1 : picked.count;
     if (width == 4)
@@ -130,42 +135,68 @@ LCH_INLINE bool is_entry(const lch_page_dictionary *dictionary, uint32_t code, s
            memcmp(dictionary->plain.data + entry->offset + sizeof key.size, bytes, key.size) == 0;
 }
 
-/* Whether a run of strings is one value repeated, as in a partition column. */
-static bool is_constant(const lch_picked_strings *strings) {
-    const int32_t *offsets = strings->starts;
-    int32_t size = offsets[1] - offsets[0], total = offsets[strings->count] - offsets[0];
-    const char *first = strings->bytes + offsets[0];
-    if (total != (int64_t)size * (int64_t)strings->count ||
-        memcmp(first, first + size, (size_t)(total - size)) != 0)
+LCH_INLINE bool find_string(lch_page_dictionary *dictionary, string_key key, const char *bytes,
+                            uint32_t *code) {
+    uint32_t *slots = dictionary->slots, found;
+    size_t mask = ((size_t)1 << dictionary->slot_bits) - 1;
+    size_t slot = slot_of_key(key, dictionary->slot_bits);
+    while ((found = slots[slot]) && !is_entry(dictionary, found - 1, key, bytes))
+        slot = (slot + 1) & mask;
+    if (!found) {
+        if (!add_string(dictionary, key, bytes))
+            return false;
+        slots[slot] = found = (uint32_t)dictionary->count;
+    }
+    *code = found - 1;
+    return true;
+}
+
+/* Texts of one size that fit a word, with a word to spare after them, go through a small cache. */
+static bool encode_short_strings(lch_page_dictionary *dictionary, const char *texts, size_t size,
+                                 size_t count, uint32_t *restrict codes) {
+    uint64_t mask = UINT64_MAX >> (64 - 8 * size), words[1 << CACHE_BITS];
+    uint32_t cached[1 << CACHE_BITS];
+    /* Every place starts with the first text, so none needs a mark of being empty. */
+    uint64_t first = lch_load64(texts) & mask;
+    if (!find_string(dictionary, (string_key){first, 0, (uint32_t)size}, texts, codes))
         return false;
-    int32_t differences = 0;
-    for (size_t i = 0; i < strings->count; i++)
-        differences |= (offsets[i + 1] - offsets[i]) ^ size;
-    return differences == 0;
+    for (size_t i = 0; i < LCH_COUNT(words); i++) {
+        words[i] = first;
+        cached[i] = codes[0];
+    }
+    for (size_t i = 0; i < count; i++, texts += size) {
+        uint64_t word = lch_load64(texts) & mask;
+        size_t place = slot_of_word(word, CACHE_BITS);
+        if (words[place] != word) {
+            words[place] = word;
+            if (!find_string(dictionary, (string_key){word, 0, (uint32_t)size}, texts,
+                             &cached[place]))
+                return false;
+        }
+        codes[i] = cached[place];
+    }
+    return true;
 }
 
 static bool encode_strings(lch_page_dictionary *dictionary, lch_picked picked, uint32_t *codes) {
     lch_picked_strings strings;
     lch_pick_strings(picked, &strings);
-    size_t count = !picked.rows && is_constant(&strings) ? 1 : picked.count;
-    uint32_t *slots = dictionary->slots;
-    unsigned bits = dictionary->slot_bits;
-    size_t mask = ((size_t)1 << bits) - 1;
+    size_t count = picked.count, size = strings.shared_size;
+    if (size) {
+        const char *texts = strings.bytes + strings.starts[0];
+        size_t spare = strings.readable - (size_t)strings.ends[count - 1];
+        if (memcmp(texts, texts + size, (count - 1) * size) == 0)
+            count = 1; /* as in a partition column */
+        else if (size <= sizeof(uint64_t) && spare >= sizeof(uint64_t) && count >> CACHE_BITS)
+            return encode_short_strings(dictionary, texts, size, count, codes);
+    }
     for (size_t i = 0; i < count; i++) {
         size_t start = (size_t)strings.starts[i];
         const char *bytes = strings.bytes + start;
         string_key key =
             key_of(bytes, (uint32_t)strings.ends[i] - (uint32_t)start, strings.readable - start);
-        size_t slot = slot_of_key(key, bits);
-        uint32_t found;
-        while ((found = slots[slot]) && !is_entry(dictionary, found - 1, key, bytes))
-            slot = (slot + 1) & mask;
-        if (!found) {
-            if (!add_string(dictionary, key, bytes))
-                return false;
-            slots[slot] = found = (uint32_t)dictionary->count;
-        }
-        codes[i] = found - 1;
+        if (!find_string(dictionary, key, bytes, &codes[i]))
+            return false;
     }
     repeat_first_code(codes, count, picked.count);
     return true;
@@ -259,8 +290,11 @@ bool lch_page_dictionary_used(lch_page_dictionary *dictionary, const uint32_t *c
     if (!marks)
         return false;
     memset(marks, 0, dictionary->count + 8);
-    for (size_t i = 0; i < count; i++)
-        marks[codes[i]] = 1;
+    /* The entries of a small dictionary are soon all seen. */
+    bool small = dictionary->count <= LCH_BLOCK_VALUES;
+    for (size_t i = 0; i < count && (!small || memchr(marks, 0, dictionary->count));)
+        for (size_t end = LCH_MIN(i + LCH_BLOCK_VALUES, count); i < end; i++)
+            marks[codes[i]] = 1;
     for (size_t first = 0; first < dictionary->count; first += 8)
         for (uint64_t word = lch_load64(marks + first); word; word &= word - 1)
             append_entry(dictionary, first + (size_t)__builtin_ctzll(word) / 8, out);

@@ -74,6 +74,10 @@ void lch_hybrid_write(lch_buffer *out, const uint32_t *values, size_t count, uns
     while (at + GROUP <= count) {
         uint32_t value = values[at];
         size_t end = at;
+        if (value != values[at + GROUP - 1]) {
+            at += GROUP;
+            continue;
+        }
         while (end + GROUP <= count && group_holds_only(values + end, value))
             end += GROUP;
         if (end - at < shortest_run) {

@@ -1,5 +1,7 @@
 #include "file/parquet/write/plain.h"
 
+#include "column/select.h"
+
 #define SHORT_COPY 32 /* a string up to this size is copied by two fixed moves, with no call */
 
 static size_t row_at(lch_picked picked, size_t index) {
@@ -12,6 +14,7 @@ void lch_pick_strings(lch_picked picked, lch_picked_strings *out) {
     out->readable = (size_t)offsets[picked.vector->length];
     out->count = picked.count;
     offsets += picked.start;
+    out->shared_size = picked.rows ? 0 : lch_shared_size(offsets, picked.count);
     out->starts = picked.rows ? out->gathered_starts : offsets;
     out->ends = picked.rows ? out->gathered_ends : offsets + 1;
     for (size_t i = 0; picked.rows && i < picked.count; i++) {
@@ -20,9 +23,28 @@ void lch_pick_strings(lch_picked picked, lch_picked_strings *out) {
     }
 }
 
+static void append_even(const char *texts, uint32_t size, size_t count, lch_buffer *out) {
+    char *at = lch_buffer_reserve(out, count * (sizeof size + size));
+    if (!at)
+        return;
+    out->size += count * (sizeof size + size);
+    for (; count > 0; count--, texts += size, at += sizeof size + size) {
+        memcpy(at, &size, sizeof size);
+        memcpy(at + sizeof size, texts, SHORT_COPY / 2);
+        if (size > SHORT_COPY / 2)
+            memcpy(at + sizeof size + SHORT_COPY / 2, texts + SHORT_COPY / 2, SHORT_COPY / 2);
+    }
+}
+
 static void append_strings(lch_picked picked, lch_buffer *out) {
     lch_picked_strings strings;
     lch_pick_strings(picked, &strings);
+    if (strings.shared_size && strings.shared_size <= SHORT_COPY &&
+        (size_t)strings.starts[picked.count - 1] + SHORT_COPY <= strings.readable) {
+        append_even(strings.bytes + strings.starts[0], (uint32_t)strings.shared_size, picked.count,
+                    out);
+        return;
+    }
     const int32_t *starts = strings.starts, *ends = strings.ends;
     const char *bytes = strings.bytes;
     size_t readable = strings.readable, total = picked.count * sizeof(uint32_t);

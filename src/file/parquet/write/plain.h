@@ -18,6 +18,7 @@ typedef struct {
     size_t readable; /* the size of `bytes`, for loads that reach past a short value */
     const int32_t *starts, *ends;
     size_t count;
+    size_t shared_size; /* if they all have it and follow each other, else 0 */
     int32_t gathered_starts[LCH_BLOCK_VALUES], gathered_ends[LCH_BLOCK_VALUES];
 } lch_picked_strings;
 
