@@ -38,6 +38,8 @@ typedef struct lch_format {
     bool names_ignore_case;      /* the names in a struct must differ in more than case */
     bool nulls_empty_partitions; /* an empty string in a partition column is stored as NULL */
     bool restores_definition;    /* LCH_RESTORE brings back schema, spec and properties by itself */
+    bool replaces_spec;          /* LCH_REPLACE_TABLE may change the partitioning */
+    bool lists_no_bounds;        /* a plan knows nothing of a file's values but its partition */
 
     const struct lch_keyed_format *keyed; /* set if its tables have `keying` */
 
