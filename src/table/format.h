@@ -30,6 +30,7 @@ typedef struct {
 } lch_write_policy;
 
 struct lch_log_request;
+struct lch_wire;
 
 typedef struct lch_format {
     const char *name;
@@ -148,4 +149,11 @@ typedef struct lch_format {
     /* Whether the format's writers give this name to a folder, or to a file of rows or overlays,
      * below the table's. VACUUM takes no other file for an orphan. If NULL, it guesses. */
     bool (*is_own_name)(lch_span name, bool is_folder);
+
+    /* A worker's table has no versions, properties or `native`, nor have its slices and overlays.
+     * These pack and unpack (table/wire.h) what reading overlays and place_file need of them, and
+     * are NULL if that is nothing. carry_slice is called only for a slice with overlays. */
+    void (*carry_table)(struct lch_wire *wire, lch_table *table);
+    void (*carry_slice)(struct lch_wire *wire, lch_slice *slice);
+    void (*carry_overlay)(struct lch_wire *wire, lch_overlay *overlay);
 } lch_format;

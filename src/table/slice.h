@@ -19,6 +19,11 @@ typedef struct {
     const void *native;
 } lch_overlay;
 
+/* Some of a file: the shares from `first` up to `end`, when it is divided into `of`. {0} is all. */
+typedef struct {
+    size_t first, end, of;
+} lch_shares;
+
 typedef struct {
     const char *path; /* to open; it identifies the slice */
     lch_file_kind kind;
@@ -30,6 +35,7 @@ typedef struct {
     size_t overlay_count;
     lch_residual residual; /* the part of the plan's filter that metadata could not settle */
     const struct lch_merge_rule *merge; /* set if the overlays are keyed logs */
+    lch_shares shares;                  /* set where workers divide a file among them */
     int64_t sequence; /* in a keyed table: of the last version to write to it, or 0 if unknown */
 
     /* Only in a slice that is being added. */
