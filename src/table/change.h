@@ -30,6 +30,11 @@ typedef struct {
 } lch_ref_edit;
 
 typedef struct {
+    const lch_value *partition; /* one per stored field of the table's spec */
+    bool drop;
+} lch_registration;
+
+typedef struct {
     int64_t inserted, updated, deleted;
     int64_t copied; /* unchanged, from removed files into added ones */
     int64_t source; /* LCH_MERGE: the rows of its source */
@@ -69,6 +74,8 @@ typedef struct {
     size_t constraint_edit_count;
     lch_ref_edit *ref_edits;
     size_t ref_edit_count;
+    lch_registration *registrations; /* those of added slices go without saying */
+    size_t registration_count;
     /* A field of `schema` with a new id is the old one of its name, in another type. The next
      * change removes every slice, if there are any. */
     bool rewrites_rows;

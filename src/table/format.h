@@ -29,6 +29,11 @@ typedef struct {
     int64_t commit_timeout_ms;
 } lch_write_policy;
 
+typedef struct {
+    const char *name;        /* as SHOW PARTITIONS gives it; equal for equal values */
+    const lch_value *values; /* one per stored field of the spec */
+} lch_partition;
+
 struct lch_log_request;
 struct lch_wire;
 
@@ -41,6 +46,9 @@ typedef struct lch_format {
     bool restores_definition;    /* LCH_RESTORE brings back schema, spec and properties by itself */
     bool replaces_spec;          /* LCH_REPLACE_TABLE may change the partitioning */
     bool lists_no_bounds;        /* a plan knows nothing of a file's values but its partition */
+    /* Its files are all there is: one version, and no atomic commit. What needs either is refused:
+     * see engine/unversioned.h. */
+    bool unversioned;
 
     const struct lch_keyed_format *keyed; /* set if its tables have `keying` */
 
@@ -129,6 +137,12 @@ typedef struct lch_format {
     lochan_status (*inspect)(lch_context *ctx, lch_arena *arena, const lch_table *table,
                              const lch_version *version, const char *name, lch_source **out,
                              lochan_error *err);
+
+    /* The partitions that the catalog lists, or else those that have files in storage, sorted by
+     * name. NULL if the format's metadata names each file. */
+    lochan_status (*list_partitions)(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                                     bool registered, lch_partition **out, size_t *count,
+                                     lochan_error *err);
 
     /* What was noted with a version, such as row and file counts. */
     lochan_status (*summary)(lch_arena *arena, const lch_table *table, const lch_version *version,

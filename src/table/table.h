@@ -69,11 +69,19 @@ typedef struct {
     const char *condition; /* SQL */
 } lch_constraint;
 
+/* The one query that a table is loaded for. A format that finds its columns by looking at files
+ * may then leave out the files that the query cannot match. */
+typedef struct {
+    const struct lch_expr *condition; /* unbound, or NULL */
+    const char *qualifier;            /* as in lch_scope */
+} lch_sole_query;
+
 /* Where a table is: a name in a catalog, or else a path. */
 typedef struct {
     struct lch_catalog *catalog;
     const char *namespace, *name; /* the levels of a namespace are joined by dots */
     const char *path;
+    const lch_sole_query *query; /* may be set for a format's `load`; a table does not keep it */
 } lch_address;
 
 /* What a table's format, and the features it has turned on, can do. */
@@ -81,7 +89,8 @@ typedef struct {
     bool evolve_spec;
     bool refs;
     bool delete_positions;
-    bool append_only; /* no row may be changed or removed */
+    bool register_partitions; /* only the partitions that its catalog lists count */
+    bool append_only;         /* no row may be changed or removed */
     bool change_feed; /* writes that change or remove rows also store those rows in change files */
     const char *read_only; /* why it cannot be written and the way forward, or NULL */
 } lch_abilities;
@@ -95,7 +104,8 @@ typedef struct lch_table {
     const char *metadata_location;
     int format_version;
     lch_abilities can;
-    bool owes_feed; /* staged: its change feed needs change files for all its changes together */
+    bool is_external; /* its files outlast a DROP PARTITION without PURGE */
+    bool owes_feed;   /* staged: its change feed needs change files for all its changes together */
 
     const lch_field *schema;
     int32_t schema_id;
