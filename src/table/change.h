@@ -80,6 +80,7 @@ typedef struct {
      * change removes every slice, if there are any. */
     bool rewrites_rows;
     bool map_names; /* added files have no ids, so the table must be able to read them by name */
+    const struct lch_adoption *adoption; /* of the definition that a table is created from */
 
     int64_t restore_id;   /* LCH_RESTORE: the version whose rows come back */
     int64_t *expired_ids; /* LCH_EXPIRE: the versions to forget */

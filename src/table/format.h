@@ -15,6 +15,7 @@ typedef struct {
     lch_options properties;
     const char *const *keys; /* columns for a record key, in a format that has one */
     size_t key_count;
+    const struct lch_adoption *adoption; /* set if it will hold the files of another table */
 } lch_table_definition;
 
 /* How a table wants its rows written and kept, from its properties. */
@@ -49,6 +50,7 @@ typedef struct lch_format {
     /* Its files are all there is: one version, and no atomic commit. What needs either is refused:
      * see engine/unversioned.h. */
     bool unversioned;
+    bool adopts_files;           /* `create` takes a definition with an adoption */
 
     const struct lch_keyed_format *keyed; /* set if its tables have `keying` */
 
