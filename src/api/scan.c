@@ -1,14 +1,7 @@
-#include "api/call.h"
+#include "api/scan.h"
 
 #include "engine/explain.h"
 #include "engine/planned_files.h"
-
-struct lochan_scan {
-    lch_arena *arena; /* owns all of this */
-    lochan_catalog *catalog;
-    lch_table *table;
-    lch_sql_scan_request request;
-};
 
 static lochan_status new_scan(lch_call *call, lochan_table *table, const char *const *options,
                               lochan_scan **out, lochan_error *err) {

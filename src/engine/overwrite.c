@@ -163,7 +163,13 @@ static lochan_status overwrite_matches(lch_rewrite *rewrite, const lch_overwrite
                                        lochan_error *err) {
     LCH_TRY(lch_rewrite_plan(rewrite, &request->where, err));
     LCH_TRY(lch_rewrite_mark_matches(rewrite, err));
-    return lch_write_new_rows(rewrite->txn, request->rows, &rewrite->change, err);
+    if (request->rows)
+        return lch_write_new_rows(rewrite->txn, request->rows, &rewrite->change, err);
+    lch_change *change = &rewrite->change;
+    for (size_t i = 0; i < request->file_count; i++)
+        LCH_PUSH(&rewrite->txn->arena, change->added, change->added_count, request->files[i]);
+    change->rows.inserted = lch_rows_added(change);
+    return LOCHAN_OK;
 }
 
 /* The new rows are read back from the change's files, so call this while it has no others. */

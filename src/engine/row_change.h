@@ -80,6 +80,9 @@ typedef struct {
     bool dynamic;     /* instead, those of the current spec's partitions that `rows` fall in */
     /* For all rows only: the caller has read nothing, so no other commit conflicts with this. */
     bool blind;
+    /* With NULL `rows`, and neither `dynamic` nor `blind`: the new rows, in files already. */
+    lch_slice *const *files;
+    size_t file_count;
 } lch_overwrite_request;
 
 lochan_status lch_overwrite(lch_transaction *txn, const lch_overwrite_request *request,

@@ -27,7 +27,8 @@ typedef struct {
 struct open_slice {
     table_scan *scan;
     const lch_slice *slice;
-    size_t index, shares;
+    size_t index;
+    lch_shares shares;
     atomic_size_t references;
     pthread_mutex_t lock;
     bool tried;
@@ -106,7 +107,7 @@ static lochan_status start_part(slice_part *part, lochan_error *err) {
                                                   shared->slice, &part->rows, err),
                                err);
     const lch_buffer *deleted = &shared->overlays.positions;
-    return lch_file_scan_read(shared->file, part->share, shared->shares,
+    return lch_file_scan_read(shared->file, part->share, shared->shares.of,
                               (const int64_t *)deleted->data, deleted->size / sizeof(int64_t),
                               &part->rows, err);
 }
@@ -172,6 +173,15 @@ static lochan_status rows_without_columns(const table_scan *scan, const lch_slic
     return LCH_GOT(*out);
 }
 
+static lch_shares shares_of(const lch_slice *slice) {
+    if (slice->shares.of)
+        return slice->shares;
+    /* Only all of a file tells which upserts are new, so a merge is not split. */
+    int64_t rows = slice->merge ? 0 : LCH_MAX(slice->rows, 0);
+    size_t count = (size_t)LCH_MIN(rows / SHARE_ROWS + 1, MOST_SHARES);
+    return (lch_shares){0, count, count};
+}
+
 static lochan_status next_part(lch_source *source, lch_stream **out, lochan_error *err) {
     table_scan *scan = (table_scan *)source;
     *out = NULL;
@@ -181,19 +191,18 @@ static lochan_status next_part(lch_source *source, lch_stream **out, lochan_erro
         size_t index = scan->next_slice++;
         const lch_slice *slice = scan->request.slices[index];
         bool filtered = slice->residual && !scan->request.unfiltered;
-        if (!scan->reads_columns && !filtered && !slice->overlay_count && slice->rows >= 0)
+        bool is_whole = !filtered && !slice->overlay_count && !slice->shares.of;
+        if (!scan->reads_columns && is_whole && slice->rows >= 0)
             return rows_without_columns(scan, slice, out, err);
-        /* Only all of a file tells which upserts are new, so a merge is not split. */
-        int64_t rows = slice->merge ? 0 : LCH_MAX(slice->rows, 0);
-        size_t shares = (size_t)LCH_MIN(rows / SHARE_ROWS + 1, MOST_SHARES);
+        lch_shares shares = shares_of(slice);
         LCH_NEED(scan->current = lch_alloc(sizeof *scan->current));
         *scan->current = (open_slice){scan, slice, index, shares, 1, PTHREAD_MUTEX_INITIALIZER};
-        scan->next_share = 0;
+        scan->next_share = shares.first;
     }
     slice_part *part;
     LCH_NEED(part = lch_alloc(sizeof *part));
     *part = (slice_part){{next_batch, close_part}, scan->current, scan->next_share++};
-    if (scan->next_share < scan->current->shares)
+    if (scan->next_share < scan->current->shares.end)
         scan->current->references++;
     else
         scan->current = NULL;

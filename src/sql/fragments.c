@@ -1,5 +1,5 @@
 /* The pieces of SQL that the C and Python APIs take in place of whole statements. */
-#include "sql/run.h"
+#include "sql/select.h"
 
 /* The text is copied, since what is parsed from it points into it. */
 static lochan_status start_parser(lch_parser *parser, lch_arena *arena, const char *text,
@@ -103,26 +103,51 @@ lochan_status lch_sql_merge(lch_transaction *txn, const lch_sql_merge_request *r
     return lch_merge(txn, &merge, options, result, err);
 }
 
+static lochan_status parse_scan(lch_arena *arena, const lch_sql_scan_request *request,
+                                lch_select *out, lch_span *columns_text, lochan_error *err) {
+    lch_parser parser;
+    *out = (lch_select){.limit = request->limit};
+    if (request->columns) {
+        LCH_TRY(start_parser(&parser, arena, request->columns, err));
+        parser.now = request->now_us ? request->now_us : parser.now;
+        LCH_TRY(lch_parse_select_list(&parser, out, err));
+        LCH_TRY(expect_end(&parser, err));
+        *columns_text = parser.text;
+    }
+    if (!request->condition)
+        return LOCHAN_OK;
+    LCH_TRY(start_parser(&parser, arena, request->condition, err));
+    parser.now = request->now_us ? request->now_us : parser.now;
+    LCH_TRY(lch_parse_expr(&parser, &out->where, err));
+    if (parser.token.kind != LCH_TOKEN_END)
+        return lch_expected(&parser, "an operator or the end of the expression", err);
+    return LOCHAN_OK;
+}
+
+lochan_status lch_sql_scan_goes_by_row(lch_arena *arena, const lch_sql_scan_request *request,
+                                       bool *out, lochan_error *err) {
+    lch_select select;
+    LCH_TRY(parse_scan(arena, request, &select, &(lch_span){0}, err));
+    *out = select.limit < 0 && !select.distinct;
+    for (size_t i = 0; *out && i < select.item_count; i++)
+        *out = !select.items[i].value || !lch_find_aggregate(select.items[i].value);
+    return LOCHAN_OK;
+}
+
 lochan_status lch_sql_scan(lch_context *ctx, lch_arena *arena, const lch_table *table,
                            const lch_sql_scan_request *request, bool tally_all, lch_source **rows,
                            const lch_plan **plan, lochan_error *err) {
     lch_run run = {.ctx = ctx, .arena = arena};
-    lch_select select = {.limit = request->limit};
+    lch_select select;
     LCH_TRY(lch_table_defer(arena, lch_table_retain(table), err));
-    if (request->columns) {
-        lch_parser parser;
-        LCH_TRY(start_parser(&parser, arena, request->columns, err));
-        LCH_TRY(lch_parse_select_list(&parser, &select, err));
-        LCH_TRY(expect_end(&parser, err));
-        run.text = parser.text;
-    }
-    if (request->condition)
-        LCH_TRY(lch_expr_from_text(arena, request->condition, &select.where, err));
+    LCH_TRY(parse_scan(arena, request, &select, &run.text, err));
 
     lch_query_input input = {0};
     lch_query_plan planned = {.tally_all = tally_all};
     lch_source *selected;
     LCH_TRY(lch_input_at(table, &request->as_of, &input, err));
+    if (!request->limit && !plan)
+        input.version = NULL; /* only the schema is asked for, so no file need be planned */
     LCH_TRY(lch_select_from(&run, &select, &input, &planned, &selected, err));
     if (rows)
         *rows = selected;

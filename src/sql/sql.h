@@ -70,6 +70,7 @@ typedef struct {
     const char *columns;   /* a SELECT list, or NULL for all */
     const char *condition; /* NULL for all rows */
     int64_t limit;         /* -1 for none */
+    int64_t now_us;        /* for current_timestamp() and its kin; 0 reads the clock */
 } lch_sql_scan_request;
 
 /* Runs SELECT `columns` FROM table WHERE `condition` LIMIT `limit`. `arena` keeps the table alive.
@@ -77,3 +78,7 @@ typedef struct {
 lochan_status lch_sql_scan(lch_context *ctx, lch_arena *arena, const lch_table *table,
                            const lch_sql_scan_request *request, bool tally_all, lch_source **rows,
                            const lch_plan **plan, lochan_error *err);
+
+/* Whether each row of the result comes from one of the table, so that parts can be read apart. */
+lochan_status lch_sql_scan_goes_by_row(lch_arena *arena, const lch_sql_scan_request *request,
+                                       bool *out, lochan_error *err);

@@ -4,8 +4,6 @@
 #include "storage/storage.h"
 #include "table/plan.h"
 
-#include <lochan/library.h>
-
 #define MAGIC "LCHN"
 #define MAGIC_SIZE (sizeof MAGIC - 1)
 #define CHECKSUM_SIZE sizeof(uint32_t)
@@ -199,6 +197,7 @@ static void carry_field(lch_wire *wire, lch_field *field, bool typed, int depth)
     lch_wire_type(wire, &field->type);
     if (typed) {
         LCH_WIRE_FLAG(wire, field->required);
+        LCH_WIRE_FLAG(wire, field->stamped);
         lch_wire_optional_text(wire, &field->generated);
         lch_wire_value(wire, field->type, &field->initial_default);
         lch_wire_value(wire, field->type, &field->write_default);

@@ -15,6 +15,8 @@ from lochan.schema import Schema
 from lochan.table import _files
 
 if TYPE_CHECKING:
+    from ray.data import Dataset
+
     from lochan.table import Table
 
 AsOf: TypeAlias = int | str | date
@@ -108,6 +110,15 @@ class DataScan(Rows):
             return stream
         whole = Streamed(lambda: stream).to_arrow_batch_reader()
         return whole.cast(need("pyarrow").schema(self.projection())).__arrow_c_stream__()
+
+    def to_ray(self) -> Dataset:
+        """Plans now. Ray's workers read the files when the dataset is used."""
+        need("ray")
+        from lochan import _ray_data
+
+        columns, nested = self._columns()
+        cut_to = need("pyarrow").schema(self.projection()) if nested else None
+        return _ray_data.read(self._table, self._scan(columns), cut_to)
 
     def count(self) -> int:
         return _native.scan_count(self._scan())

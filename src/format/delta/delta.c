@@ -1,5 +1,6 @@
 #include "format/delta/delta.h"
 
+#include "format/delta/carry.h"
 #include "format/delta/deletion_vectors.h"
 #include "format/delta/history.h"
 #include "format/delta/layout.h"
@@ -35,4 +36,5 @@ const lch_format lch_delta_format = {
     .reachable_files = lch_delta_reachable_files,
     .retained_files = lch_delta_retained_files,
     .is_own_name = lch_delta_is_own_name,
+    .carry_overlay = lch_delta_carry_overlay,
 };

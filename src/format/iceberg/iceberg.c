@@ -1,5 +1,6 @@
 #include "format/iceberg/iceberg.h"
 
+#include "format/iceberg/carry.h"
 #include "format/iceberg/delete_files.h"
 #include "format/iceberg/inspect.h"
 #include "format/iceberg/locate.h"
@@ -28,4 +29,7 @@ const lch_format lch_iceberg_format = {
     .inspect = lch_iceberg_inspect,
     .summary = lch_iceberg_summary,
     .reachable_files = lch_iceberg_reachable_files,
+    .carry_table = lch_iceberg_carry_table,
+    .carry_slice = lch_iceberg_carry_slice,
+    .carry_overlay = lch_iceberg_carry_overlay,
 };
