@@ -119,8 +119,10 @@ void lch_wire_optional_text(lch_wire *wire, const char **text) {
 
 void lch_wire_path(lch_wire *wire, const char **path) {
     const char *absolute = *path;
-    if (!wire->unpacking && *absolute != '/' && !lch_path_scheme(absolute))
-        allocated(wire, absolute = lch_path_normal(wire->arena, absolute));
+    if (!wire->unpacking && *absolute != '/' && !lch_path_scheme(absolute)) {
+        absolute = lch_path_normal(wire->arena, absolute);
+        allocated(wire, absolute);
+    }
     lch_wire_text(wire, &absolute);
     LCH_WIRE_SET(wire, *path, absolute);
 }
