@@ -196,7 +196,7 @@ def test_alter_properties_order_and_refs(lochan):
         ("ALTER TABLE t ADD PARTITION (a = 1)", "ADD PARTITION FIELD"),
         ("CREATE TABLE t (constraint INT, CONSTRAINT c CHECK (true))", "ADD CONSTRAINT"),
         ("MSCK REPAIR TABLE t", "MSCK"),
-        ("SELECT * FROM hudi_table_changes('t', 'latest_state', 'earliest')", "hudi_table_changes"),
+        ("SELECT * FROM hudi_table_changes('t', 'cdc', 'earliest')", "latest_state"),
     ],
 )
 def test_what_is_refused_leaves_nothing(lochan, statement, words):

@@ -3,7 +3,7 @@
  *
  *   mode          "append" (the default), "overwrite" or "upsert". An overwrite has read nothing,
  *                 so it replaces whatever is there when it commits
- *   key           the columns that an upsert matches on
+ *   key           the columns that an upsert matches on, and a new Hudi table's record key
  *   merge-schema  "true" adds the columns that the table lacks, and widens types
  *   format        of a new table; "iceberg", the default, or "delta"
  *   partition-by  of a new table. An existing one must be partitioned the same way

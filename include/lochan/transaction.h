@@ -59,7 +59,10 @@ LOCHAN_API lochan_status lochan_transaction_update(lochan_transaction *transacti
                                                    const char *const *options, lochan_error *error);
 
 /* Replaces the rows that have the same values in the columns `key`, such as "region, id", and adds
- * the others. Options: update and insert, where "false" leaves that half out. */
+ * the others. Options: update and insert, where "false" leaves that half out.
+ *
+ * If `key` is a Hudi table's record key, then as in an append to it, a key is matched within its
+ * partition, and the ordering fields decide which row stays. */
 LOCHAN_API lochan_status lochan_transaction_upsert(lochan_transaction *transaction,
                                                    struct ArrowArrayStream *rows, const char *key,
                                                    const char *const *options, lochan_error *error);

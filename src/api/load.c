@@ -8,18 +8,18 @@
 static lochan_status read_mode(lch_call *call, lch_load_request *request, lochan_error *err) {
     const char *mode = lch_options_get(&call->options, "mode", "append");
     const char *key = lch_call_option(call, "key");
+    if (key)
+        LCH_TRY(lch_parse_key_columns(call->arena, key, &request->keys, &request->key_count, err));
     if (strcmp(mode, "upsert") == 0) {
         request->mode = LCH_LOAD_UPSERT;
-        if (!key)
-            return lch_fail(err, LOCHAN_INVALID, "an upsert needs the key columns");
-        return lch_parse_key_columns(call->arena, key, &request->keys, &request->key_count, err);
+        return key ? LOCHAN_OK : lch_fail(err, LOCHAN_INVALID, "an upsert needs the key columns");
     }
     if (strcmp(mode, "overwrite") == 0)
         request->mode = LCH_LOAD_OVERWRITE;
     else if (strcmp(mode, "append") != 0)
         return lch_fail(err, LOCHAN_INVALID, "the mode is append, overwrite or upsert, not '%s'",
                         mode);
-    return key ? lch_fail(err, LOCHAN_INVALID, "a key needs the mode upsert") : LOCHAN_OK;
+    return LOCHAN_OK;
 }
 
 static lochan_status load(lch_call *call, lch_load_request *request, const char *table,

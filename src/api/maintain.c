@@ -7,15 +7,6 @@
 
 #define MS_PER_HOUR 3600000.0
 
-static lochan_status transact(lch_call *call, lochan_table *handle, bool rerun, lch_work *work,
-                              void *state, lochan_error *err) {
-    lch_table *table, *committed;
-    LCH_TRY(lch_call_table(call, handle, &table, err));
-    LCH_TRY(lch_transact(call->ctx, table, rerun, work, state, &committed, err));
-    lch_table_handle_move(handle, table, committed);
-    return LOCHAN_OK;
-}
-
 static lochan_status stage_restore(lch_transaction *txn, void *as_of, lochan_error *err) {
     return lch_restore(txn, as_of, err);
 }
@@ -27,7 +18,11 @@ static lochan_status restore(lch_call *call, lochan_table *table, const char *co
     LCH_TRY(lch_call_as_of(call, &as_of, err));
     if (as_of.kind == LCH_AT_CURRENT)
         return lch_fail(err, LOCHAN_INVALID, "give the version, timestamp or ref to restore");
-    return transact(call, table, false, stage_restore, &as_of, err);
+    lch_table *before, *after;
+    LCH_TRY(lch_call_table(call, table, &before, err));
+    LCH_TRY(lch_transact(call->ctx, before, false, stage_restore, &as_of, &after, err));
+    lch_table_handle_move(table, before, after);
+    return LOCHAN_OK;
 }
 
 lochan_status lochan_table_restore(lochan_table *table, const char *const *options,
@@ -36,17 +31,6 @@ lochan_status lochan_table_restore(lochan_table *table, const char *const *optio
     if (lch_call_begin(&call, table->catalog, error))
         call.status = restore(&call, table, options, call.err);
     return lch_call_end(&call);
-}
-
-typedef struct {
-    lch_where where;
-    lch_write_result result;
-} optimization;
-
-static lochan_status stage_optimize(lch_transaction *txn, void *state, lochan_error *err) {
-    optimization *job = state;
-    job->result = (lch_write_result){0};
-    return lch_optimize(txn, &job->where, NULL, &job->result, err);
 }
 
 static lochan_status report_files(lch_call *call, const lch_write_result *result,
@@ -72,11 +56,15 @@ done:
 
 static lochan_status optimize(lch_call *call, lochan_table *table, const char *const *options,
                               struct ArrowArrayStream *report, lochan_error *err) {
-    optimization job = {0};
+    lch_where where = {0};
+    lch_write_result result;
+    lch_table *before, *after;
     LCH_TRY(lch_call_options(call, options, "filter", err));
-    LCH_TRY(lch_call_filter(call, &job.where.condition, err));
-    LCH_TRY(transact(call, table, true, stage_optimize, &job, err));
-    return report ? report_files(call, &job.result, report, err) : LOCHAN_OK;
+    LCH_TRY(lch_call_filter(call, &where.condition, err));
+    LCH_TRY(lch_call_table(call, table, &before, err));
+    LCH_TRY(lch_optimize(call->ctx, before, &where, NULL, &result, &after, err));
+    lch_table_handle_move(table, before, after);
+    return report ? report_files(call, &result, report, err) : LOCHAN_OK;
 }
 
 lochan_status lochan_table_optimize(lochan_table *table, const char *const *options,

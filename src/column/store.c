@@ -208,11 +208,16 @@ static lochan_status next_stored_part(lch_source *source, lch_stream **out, loch
     return LOCHAN_OK;
 }
 
-lochan_status lch_store_source(lch_arena *arena, lch_store *store, const lch_field *schema,
-                               lch_source **out, lochan_error *err) {
+lochan_status lch_store_range(lch_arena *arena, lch_store *store, const lch_field *schema,
+                              size_t first, size_t end, lch_source **out, lochan_error *err) {
     stored_source *stored;
     LCH_NEW(arena, stored, 1);
-    *stored = (stored_source){{schema, next_stored_part}, store, 0, lch_store_count(store)};
+    *stored = (stored_source){{schema, next_stored_part}, store, first, end};
     *out = &stored->source;
     return LOCHAN_OK;
+}
+
+lochan_status lch_store_source(lch_arena *arena, lch_store *store, const lch_field *schema,
+                               lch_source **out, lochan_error *err) {
+    return lch_store_range(arena, store, schema, 0, lch_store_count(store), out, err);
 }

@@ -21,3 +21,7 @@ lochan_status lch_store_fill(lch_context *ctx, lch_store *store, lch_source *sou
 /* A source of the batches kept so far. There may be any number of them. */
 lochan_status lch_store_source(lch_arena *arena, lch_store *store, const lch_field *schema,
                                lch_source **out, lochan_error *err);
+
+/* The same for those numbered from `first` up to `end`. */
+lochan_status lch_store_range(lch_arena *arena, lch_store *store, const lch_field *schema,
+                              size_t first, size_t end, lch_source **out, lochan_error *err);

@@ -301,6 +301,11 @@ lochan_status lch_add_files(lch_transaction *txn, const char *const *paths, size
                             lochan_error *err) {
     if (!count)
         return LOCHAN_OK;
+    if (txn->table->keying)
+        return lch_fail(err, LOCHAN_UNSUPPORTED,
+                        "the files of %s carry each row's key and commit time, so others cannot be "
+                        "added as they are; load the files instead",
+                        txn->table->label);
     if (lch_has_row_rules(txn->table))
         return lch_fail(err, LOCHAN_UNSUPPORTED,
                         "%s has constraints or generated columns, which files that are added as "

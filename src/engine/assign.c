@@ -49,6 +49,9 @@ static lochan_status assign(lch_arena *arena, lch_row_maker *maker, lch_name_pat
             LCH_NEW(arena, node->members, field->child_count);
         node = &node->members[child];
         field = &field->children[child];
+        if (field->stamped)
+            return lch_fail(err, LOCHAN_INVALID, "%s cannot be set: every write fills it in",
+                            field->name);
     }
     if (is_set(node))
         return lch_fail(err, LOCHAN_INVALID, "%s is set more than once", field->name);
@@ -87,15 +90,18 @@ lochan_status lch_row_maker_new(lch_arena *arena, const lch_row_recipe *recipe,
     LCH_NEW(arena, maker, 1);
     *maker = (lch_row_maker){.table = schema, .updates = recipe->updates};
     LCH_NEW(arena, maker->root.members, schema->child_count);
+    size_t settable = 0;
+    for (size_t i = 0; i < schema->child_count; i++)
+        settable += !schema->children[i].stamped;
     bool skips = lch_omits_generated(schema, recipe->count);
     for (size_t i = 0, place = 0; i < recipe->count; i++, place++) {
         const lch_assignment *assignment = &recipe->assignments[i];
         lch_name_path path = without_alias(recipe->target, assignment->column);
-        if (!path.count && !skips && recipe->count != schema->child_count)
+        if (!path.count && !skips && recipe->count != settable)
             return lch_fail(err, LOCHAN_INVALID, "INSERT has %zu value%s for %zu column%s",
-                            recipe->count, recipe->count == 1 ? "" : "s", schema->child_count,
-                            schema->child_count == 1 ? "" : "s");
-        while (skips && schema->children[place].generated)
+                            recipe->count, recipe->count == 1 ? "" : "s", settable,
+                            settable == 1 ? "" : "s");
+        while (skips && (schema->children[place].generated || schema->children[place].stamped))
             place++;
         if (!path.count)
             path = (lch_name_path){&schema->children[place].name, 1};

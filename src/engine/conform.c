@@ -11,38 +11,55 @@ typedef struct fit {
     size_t from;          /* its place in the input's parent, or LEFT_OUT */
     struct fit *children; /* NULL where one cast does it all */
     bool generated;       /* if it is left out, it is filled in afterwards */
+    bool stamped;         /* it is left out, whatever the input has */
+    bool has_stamped;     /* among its children */
 } fit;
 
 static lochan_status plan_fit(lch_arena *arena, const lch_field *from, const lch_matching *matching,
                               bool is_entries, fit *out, lochan_error *err);
 
-static lochan_status match_by_position(const lch_field *from, size_t expected, const fit *parent,
+static lochan_status match_by_position(size_t given, size_t expected, const fit *parent,
                                        lochan_error *err) {
-    if (from->child_count == expected)
+    if (given == expected)
         return LOCHAN_OK;
     const char *plural = expected == 1 ? "" : "s";
     if (parent->name)
         return lch_fail(err, LOCHAN_INVALID, "column '%s' has %zu field%s, but its value has %zu",
-                        parent->name, expected, plural, from->child_count);
+                        parent->name, expected, plural, given);
     return lch_fail(err, LOCHAN_INVALID, "the rows must have %zu column%s, but they have %zu",
-                    expected, plural, from->child_count);
+                    expected, plural, given);
+}
+
+static bool is_stamped(const fit *parent, const char *name) {
+    if (!parent->has_stamped)
+        return false;
+    int index = lch_field_child(parent->field, name);
+    return index >= 0 && parent->children[index].stamped;
 }
 
 static lochan_status match_children(const lch_field *from, const lch_matching *matching,
                                     bool fixed_places, fit *parent, lochan_error *err) {
     const char *const *listed = parent->name ? NULL : matching->columns;
     bool by_position = matching->by_position || fixed_places;
-    bool skips = by_position && !listed && from->child_count != parent->field->child_count;
+    size_t given = from->child_count;
     size_t expected = listed ? matching->column_count : parent->field->child_count;
+    for (size_t i = 0; !listed && i < from->child_count; i++)
+        given -= is_stamped(parent, from->children[i].name);
+    for (size_t i = 0; !listed && i < parent->field->child_count; i++)
+        expected -= parent->children[i].stamped;
+    bool skips = by_position && !listed && given != expected;
     for (size_t i = 0; skips && i < parent->field->child_count; i++)
         expected -= parent->children[i].generated;
     if (by_position)
-        LCH_TRY(match_by_position(from, expected, parent, err));
-    for (size_t i = 0, place = 0; i < from->child_count; i++, place++) {
-        while (skips && parent->children[place].generated)
-            place++;
-        size_t index = place;
+        LCH_TRY(match_by_position(given, expected, parent, err));
+    for (size_t i = 0, place = 0; i < from->child_count; i++) {
         const char *name = by_position && listed ? listed[i] : from->children[i].name;
+        if (is_stamped(parent, name))
+            continue;
+        while (by_position && !listed &&
+               (parent->children[place].stamped || (skips && parent->children[place].generated)))
+            place++;
+        size_t index = by_position ? place++ : i;
         bool in_place = by_position ? !listed
                                     : i < parent->field->child_count &&
                                           strcmp(parent->field->children[i].name, name) == 0;
@@ -73,6 +90,8 @@ static lochan_status plan_children(lch_arena *arena, const lch_field *from,
         out->children[i] = (fit){&field->children[i], name, LEFT_OUT};
         out->children[i].generated =
             !out->name && field->children[i].generated && !matching->keeps_generated;
+        out->children[i].stamped = field->children[i].stamped && !matching->keeps_generated;
+        out->has_stamped |= out->children[i].stamped;
     }
     LCH_TRY(match_children(from, matching, is_entries || field->type.kind != LCH_STRUCT, out, err));
     for (fit *child = out->children; child < out->children + field->child_count; child++) {

@@ -185,8 +185,10 @@ lochan_status lch_need_changeable(const lch_table *table, lochan_error *err) {
 }
 
 bool lch_has_row_rules(const lch_table *table) {
-    return table->constraint_count ||
-           !lch_omits_generated(table->schema, table->schema->child_count);
+    for (size_t i = 0; i < table->schema->child_count; i++)
+        if (table->schema->children[i].generated)
+            return true;
+    return table->constraint_count > 0;
 }
 
 static bool has_rules_of(const lch_table *table, const lch_table *other) {

@@ -2,14 +2,16 @@
 
 #include <stdio.h>
 
-static lochan_status start_file(lch_file_sink *sink, lochan_error *err) {
+static lochan_status start_file(lch_file_sink *sink, const char *path, lochan_error *err) {
     lch_file_series *series = sink->series;
     lch_transaction *txn = series->txn;
     const lch_table *table = txn->table;
     char name[LCH_UUID_TEXT + 32];
     snprintf(name, sizeof name, "%s-%05zu.parquet", series->uuid, series->file_count++);
-    LCH_TRY(table->format->place_file(&sink->arena, table, table->spec, sink->partition, name,
-                                      &sink->path, err));
+    sink->path = path;
+    if (!path)
+        LCH_TRY(table->format->place_file(&sink->arena, table, table->spec, sink->partition, name,
+                                          &sink->path, err));
     LCH_TRY(lch_written_add(&txn->written, sink->path, LCH_FOR_TRANSACTION, err));
     LCH_TRY(lch_output_create(txn->ctx, sink->path, &sink->output, err));
     return lch_parquet_writer_new(series->layout, sink->output, &sink->writer, err);
@@ -50,11 +52,15 @@ lochan_status lch_file_sink_finish(lch_file_sink *sink, lochan_error *err) {
 }
 
 lochan_status lch_file_sink_add(lch_file_sink *sink, const lch_parquet_group *group,
-                                lochan_error *err) {
+                                const char *path, lochan_error *err) {
+    if (path && path != sink->path)
+        LCH_TRY(lch_file_sink_finish(sink, err));
     if (!sink->writer)
-        LCH_TRY(start_file(sink, err));
+        LCH_TRY(start_file(sink, path, err));
+    int64_t before = lch_output_size(sink->output);
     LCH_TRY(lch_parquet_writer_add(sink->writer, group, err));
-    bool full = lch_output_size(sink->output) >= sink->series->target_bytes;
+    sink->series->bytes += lch_output_size(sink->output) - before;
+    bool full = !path && lch_output_size(sink->output) >= sink->series->target_bytes;
     return full ? lch_file_sink_finish(sink, err) : LOCHAN_OK;
 }
 

@@ -110,7 +110,7 @@ lochan_status lch_generate(lch_arena *arena, const lch_generator *generator, lch
 bool lch_omits_generated(const lch_field *schema, size_t count) {
     size_t plain = 0;
     for (size_t i = 0; i < schema->child_count; i++)
-        plain += !schema->children[i].generated;
+        plain += !schema->children[i].generated && !schema->children[i].stamped;
     return count == plain;
 }
 

@@ -2,6 +2,7 @@
 #include "engine/inspect.h"
 
 #include "codec/json.h"
+#include "table/keyed.h"
 
 static void open_item(lch_buffer *out) {
     lch_json_comma(out);
@@ -86,6 +87,16 @@ static void write_type(lch_buffer *out, const lch_field *field) {
     lch_buffer_byte(out, '}');
 }
 
+static void put_record_key(lch_buffer *out, const lch_table *table, const lch_field *schema) {
+    const lch_keying *keying = table->keying;
+    if (!keying || !keying->key_count || !lch_field_by_id(schema, keying->key_ids[0]))
+        return;
+    put_raw(out, "identifier-field-ids", "[");
+    for (size_t i = 0; i < keying->key_count; i++)
+        lch_buffer_printf(out, "%s%d", i ? "," : "", (int)keying->key_ids[i]);
+    lch_buffer_byte(out, ']');
+}
+
 /* Versions share a schema until it changes, and each change gets the next id. Gives the ids of the
  * versions, and then the table's. */
 static void put_schemas(lch_buffer *out, const lch_table *table, int64_t *ids) {
@@ -99,6 +110,7 @@ static void put_schemas(lch_buffer *out, const lch_table *table, int64_t *ids) {
             open_item(out);
             lch_json_put_int(out, "schema-id", ++id);
             put_fields(out, schema);
+            put_record_key(out, table, schema);
             lch_buffer_byte(out, '}');
         }
         previous = schema;

@@ -2,6 +2,7 @@
 
 #include "catalog/catalog.h"
 #include "engine/define.h"
+#include "engine/identity.h"
 #include "engine/inspect.h"
 #include "engine/row_change.h"
 #include "storage/standard_input.h"
@@ -129,6 +130,11 @@ static lochan_status write_rows(lch_transaction *txn, void *state, lochan_error 
     LCH_TRY(take_rows(load, txn->table, &rows, err));
     if (!load->creating)
         LCH_TRY(adapt_table(load, txn, rows->schema, err));
+    if (request->key_count && request->mode != LCH_LOAD_UPSERT &&
+        !lch_is_record_key(txn->table, request->keys, request->key_count))
+        return lch_fail(err, LOCHAN_INVALID,
+                        "a key needs the mode upsert, unless it is the record key of %s",
+                        txn->table->label);
     if (request->mode == LCH_LOAD_UPSERT) {
         lch_upsert_request upsert = {rows, request->keys, request->key_count};
         return lch_upsert(txn, &upsert, NULL, &load->result, err);
@@ -187,7 +193,10 @@ static lochan_status create_table(loader *load, lochan_error *err) {
         LCH_TRY(open_files(load, NULL, &load->unread, err));
     lch_field *schema;
     LCH_TRY(schema_for_rows(load, &schema, err));
-    lch_table_definition definition = {.schema = schema, .properties = request->properties};
+    lch_table_definition definition = {.schema = schema,
+                                       .properties = request->properties,
+                                       .keys = request->keys,
+                                       .key_count = request->key_count};
     if (request->partition_by)
         LCH_TRY(
             request->parse_spec(load->arena, schema, request->partition_by, &definition.spec, err));
@@ -230,7 +239,7 @@ static const char *summarize(const loader *load) {
         lch_buffer_printf(&line, "Created %s with", load->label);
     else if (load->request->mode == LCH_LOAD_OVERWRITE)
         lch_buffer_printf(&line, "Overwrote %s with", load->label);
-    else if (load->request->mode == LCH_LOAD_UPSERT)
+    else if (load->request->mode == LCH_LOAD_UPSERT || load->result.rows_updated)
         lch_buffer_printf(&line, "Upserted into %s: updated %lld and inserted", load->label,
                           (long long)load->result.rows_updated);
     else

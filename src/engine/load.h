@@ -10,7 +10,7 @@ typedef struct {
     lch_address address;
     const char *format; /* NULL for the table's own, or the default */
     lch_load_mode mode;
-    const char *const *keys; /* of an upsert */
+    const char *const *keys; /* of an upsert, and the record key of a new table that has one */
     size_t key_count;
     bool merge_schema;
     lch_options properties;

@@ -5,6 +5,7 @@
 #include "column/select.h"
 #include "expr/expr.h"
 #include "table/format.h"
+#include "table/keyed.h"
 #include "table/keyed_log.h"
 
 #define NONE UINT32_MAX
@@ -43,6 +44,7 @@ typedef struct {
     uint32_t *winners; /* for each key, an entry */
     bool *in_file;     /* for each key */
 
+    lch_slice file_slice;
     lch_file_request file_request;
     lch_file_scan *file;
     lch_stream *file_rows;
@@ -240,20 +242,44 @@ done:
     return status;
 }
 
+/* A row that only the logs have is numbered by its key, and those of the file follow. */
+static lch_vector *number_rows(const log_merge *self, const lch_vector *file_rows,
+                               const uint32_t *rows, size_t count) {
+    int64_t *positions;
+    lch_vector *result = lch_vector_fixed(LCH_TYPE(LCH_INT64), count, (void **)&positions);
+    const int64_t *in_file = file_rows ? file_rows->children[self->width]->values : NULL;
+    for (size_t i = 0; result && i < count; i++)
+        positions[i] = in_file ? in_file[rows[i]] + (int64_t)self->key_count : rows[i];
+    return result;
+}
+
+/* A batch whose columns are all unread, but for the rows' positions if those are asked for. */
+static lch_vector *new_batch(const log_merge *self, const lch_vector *file_rows,
+                             const uint32_t *rows, size_t count) {
+    lch_vector *batch = lch_batch_unread(self->width + self->request->with_positions, count);
+    if (!batch || !self->request->with_positions)
+        return batch;
+    lch_vector_release(batch->children[self->width]);
+    if ((batch->children[self->width] = number_rows(self, file_rows, rows, count)))
+        return batch;
+    lch_vector_release(batch);
+    return NULL;
+}
+
 static lochan_status assemble(const log_merge *self, const lch_vector *batch, const outcome *merged,
                               lch_vector **out, lochan_error *err) {
-    if (!merged->replaced)
-        return lch_vector_choose(batch, merged->rows, merged->count, out, err);
     lch_vector *result;
-    LCH_NEED(result = lch_batch_unread(self->width, merged->count));
+    LCH_NEED(result = new_batch(self, batch, merged->rows, merged->count));
     lochan_status status = LOCHAN_OK;
     for (size_t i = 0; status == LOCHAN_OK && i < self->width; i++) {
         if (!self->needed[i])
             continue;
         lch_vector_release(result->children[i]);
         result->children[i] = NULL;
-        status = merge_column(self, &self->columns[i], batch->children[i], merged,
-                              &result->children[i], err);
+        status = merged->replaced ? merge_column(self, &self->columns[i], batch->children[i],
+                                                 merged, &result->children[i], err)
+                                  : lch_vector_choose(batch->children[i], merged->rows,
+                                                      merged->count, &result->children[i], err);
     }
     return lch_vector_yield(status, result, out);
 }
@@ -303,7 +329,7 @@ static lochan_status next_inserts(log_merge *self, lch_vector **out, lochan_erro
         if (!self->in_file[self->next_key] &&
             self->entries[self->winners[self->next_key]].row != NONE)
             keys[count++] = (uint32_t)self->next_key;
-    lch_vector *result = lch_batch_unread(self->width, count);
+    lch_vector *result = new_batch(self, NULL, keys, count);
     lochan_status status = LCH_GOT(result);
     for (size_t i = 0; status == LOCHAN_OK && count && i < self->width; i++) {
         if (!self->needed[i])
@@ -352,9 +378,9 @@ static lochan_status keep_matching(const log_merge *self, lch_vector **batch, lo
 
 static lochan_status keep_wanted(const log_merge *self, const lch_vector *batch, lch_vector **out,
                                  lochan_error *err) {
-    LCH_NEED(*out = lch_batch_unread(self->width, batch->length));
-    for (size_t i = 0; i < self->width; i++) {
-        if (!self->request->wanted || self->request->wanted[i]) {
+    LCH_NEED(*out = lch_batch_unread(batch->child_count, batch->length));
+    for (size_t i = 0; i < batch->child_count; i++) {
+        if (i == self->width || !self->request->wanted || self->request->wanted[i]) {
             lch_vector_release((*out)->children[i]);
             (*out)->children[i] = lch_vector_retain(batch->children[i]);
         }
@@ -404,6 +430,31 @@ static void need_field(log_merge *self, const lch_field *field) {
         self->needed[path.steps[0]] = true;
 }
 
+static bool is_key(const lch_keying *keying, const lch_field *column) {
+    for (size_t i = 0; i < keying->key_count; i++)
+        if (keying->key_ids[i] == column->id)
+            return true;
+    return keying->row_key_id == column->id;
+}
+
+/* The first conjuncts, for as long as they read only the key. Those come out the same for a row and
+ * its upserts. A row that fails any other may still win against an upsert that passes it. */
+static lochan_status conjuncts_on_key(log_merge *self, lch_residual *out, lochan_error *err) {
+    const lch_keying *keying = self->request->table->keying;
+    bool *used;
+    LCH_NEW(&self->arena, used, self->width);
+    *out = 0;
+    for (lch_residual rest = keying ? residual_of(self) : 0; rest; rest &= rest - 1) {
+        int next = __builtin_ctzll(rest);
+        lch_expr_mark_columns(self->request->filter->conjuncts[next], used);
+        for (size_t i = 0; i < self->width; i++)
+            if (used[i] && !is_key(keying, &self->request->schema->children[i]))
+                return LOCHAN_OK;
+        *out |= UINT64_C(1) << next;
+    }
+    return LOCHAN_OK;
+}
+
 static lochan_status start(log_merge *self, lochan_error *err) {
     const lch_file_request *request = self->request;
     LCH_NEW(&self->arena, self->columns, self->width);
@@ -418,16 +469,20 @@ static lochan_status start(log_merge *self, lochan_error *err) {
     LCH_TRY(load_logs(self, err));
     if (!self->rule->has_file)
         return LOCHAN_OK;
-    /* Unfiltered: a row that fails the filter may still win against an upsert that passes it. */
-    self->file_request = (lch_file_request){request->table, request->schema, self->needed};
-    LCH_TRY(lch_file_scan_open(self->ctx, &self->file_request, self->slice, &self->file, err));
+    self->file_slice = *self->slice;
+    LCH_TRY(conjuncts_on_key(self, &self->file_slice.residual, err));
+    self->file_request = *request;
+    self->file_request.wanted = self->needed;
+    self->file_request.counters = NULL;
+    if (!self->file_slice.residual)
+        self->file_request.filter = NULL;
+    LCH_TRY(
+        lch_file_scan_open(self->ctx, &self->file_request, &self->file_slice, &self->file, err));
     return lch_file_scan_read(self->file, 0, 1, NULL, 0, &self->file_rows, err);
 }
 
 lochan_status lch_log_merge_open(lch_context *ctx, const lch_file_request *request,
                                  const lch_slice *slice, lch_stream **out, lochan_error *err) {
-    if (request->with_positions)
-        return lch_fail(err, LOCHAN_UNSUPPORTED, "rows that are merged by key have no positions");
     log_merge *self;
     LCH_NEED(self = lch_alloc(sizeof *self));
     *self = (log_merge){{next_batch, close_merge},

@@ -7,10 +7,11 @@
 lochan_status lch_restore(lch_transaction *txn, const lch_as_of *as_of, lochan_error *err);
 
 /* Rewrites the files that may hold rows of `where` and are small, have deletes or belong to an old
- * spec. Stages nothing if there are none. */
-lochan_status lch_optimize(lch_transaction *txn, const lch_where *where,
+ * spec, and commits unless there are none. A keyed table takes up to two commits: one merges logs
+ * into their groups, and the next joins small groups. `result` is needed, and is set. */
+lochan_status lch_optimize(lch_context *ctx, const lch_table *table, const lch_where *where,
                            const lch_write_options *options, lch_write_result *result,
-                           lochan_error *err);
+                           lch_table **out, lochan_error *err);
 
 /* Makes Parquet files part of the table where they lie. Each path may be a glob. */
 lochan_status lch_add_files(lch_transaction *txn, const char *const *paths, size_t count,

@@ -24,7 +24,7 @@ size_t lch_origin_slice(const lch_vector *batch) {
     return (size_t)lch_vector_value(batch->children[batch->child_count - 1], 0).integer;
 }
 
-static const int64_t *origin_positions(const lch_vector *batch) {
+const int64_t *lch_origin_positions(const lch_vector *batch) {
     return batch->children[batch->child_count - 2]->values;
 }
 
@@ -40,11 +40,10 @@ static bool cover(lch_buffer *bits, size_t rows) {
     return room;
 }
 
-lochan_status lch_marks_add(lch_marks *marks, size_t slice, const lch_vector *batch, bool *repeated,
-                            lochan_error *err) {
-    const int64_t *positions = origin_positions(batch);
+lochan_status lch_marks_put(lch_marks *marks, size_t slice, const int64_t *positions, size_t count,
+                            bool *repeated, lochan_error *err) {
     int64_t last = 0;
-    for (size_t row = 0; row < batch->length; row++)
+    for (size_t row = 0; row < count; row++)
         last = LCH_MAX(last, positions[row]);
 
     lch_slice_marks *own = &marks->slices[slice];
@@ -52,15 +51,36 @@ lochan_status lch_marks_add(lch_marks *marks, size_t slice, const lch_vector *ba
     pthread_mutex_lock(&marks->lock);
     bool covered = cover(&own->bits, (size_t)last + 1);
     uint8_t *bits = (uint8_t *)own->bits.data;
-    for (size_t row = 0; covered && row < batch->length; row++) {
+    for (size_t row = 0; covered && row < count; row++) {
         fresh += !lch_bit(bits, (size_t)positions[row]);
         lch_bit_put(bits, (size_t)positions[row], true);
     }
     own->count += (int64_t)fresh;
     pthread_mutex_unlock(&marks->lock);
     if (repeated)
-        *repeated = fresh < batch->length;
+        *repeated = fresh < count;
     return LCH_GOT(covered);
+}
+
+lochan_status lch_marks_add(lch_marks *marks, size_t slice, const lch_vector *batch, bool *repeated,
+                            lochan_error *err) {
+    return lch_marks_put(marks, slice, lch_origin_positions(batch), batch->length, repeated, err);
+}
+
+lochan_status lch_marks_join(lch_slice_marks *marks, const lch_slice_marks *others,
+                             lochan_error *err) {
+    LCH_NEED(cover(&marks->bits, others->bits.size * 8));
+    uint8_t *bits = (uint8_t *)marks->bits.data;
+    for (size_t i = 0; i < others->bits.size; i++) {
+        unsigned fresh = (uint8_t)others->bits.data[i] & ~(unsigned)bits[i];
+        marks->count += __builtin_popcount(fresh);
+        bits[i] |= (uint8_t)fresh;
+    }
+    if (others->whole) {
+        marks->whole = true;
+        marks->count = others->count;
+    }
+    return LOCHAN_OK;
 }
 
 int64_t lch_marks_total(const lch_marks *marks) {
@@ -76,13 +96,12 @@ static lochan_status choose_rows(const lch_slice_marks *marks, bool marked, cons
     lch_vector *narrow = lch_batch_of(batch->children, columns, batch->length);
     lochan_status status;
     LCH_CHECK(LCH_GOT(rows && narrow));
-    const int64_t *positions = origin_positions(batch);
-    const uint8_t *bits = (const uint8_t *)marks->bits.data;
-    size_t covered = marks->bits.size * 8, count = 0;
+    const int64_t *positions = lch_origin_positions(batch);
+    const lch_slice_marks own = *marks;
+    size_t count = 0;
     for (size_t row = 0; row < batch->length; row++) {
-        size_t position = (size_t)positions[row];
         rows[count] = (uint32_t)row;
-        count += (marks->whole || (position < covered && lch_bit(bits, position))) == marked;
+        count += lch_is_marked(&own, positions[row]) == marked;
     }
     if (count == batch->length)
         *out = lch_vector_retain(narrow);

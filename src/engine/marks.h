@@ -23,11 +23,25 @@ lochan_status lch_marks_new(lch_arena *arena, const lch_plan *plan, lch_marks **
 
 /* The index of the batch's slice among those that were read. */
 size_t lch_origin_slice(const lch_vector *batch);
+const int64_t *lch_origin_positions(const lch_vector *batch);
+
+static inline bool lch_is_marked(const lch_slice_marks *marks, int64_t position) {
+    return marks->whole || ((size_t)position / 8 < marks->bits.size &&
+                            lch_bit((const uint8_t *)marks->bits.data, (size_t)position));
+}
 
 /* Marks the batch's rows, and tells in `repeated` (may be NULL) whether any was marked before or
  * is there twice. Threads may call this at once. */
 lochan_status lch_marks_add(lch_marks *marks, size_t slice, const lch_vector *batch, bool *repeated,
                             lochan_error *err);
+
+/* The same for a list of row numbers. */
+lochan_status lch_marks_put(lch_marks *marks, size_t slice, const int64_t *positions, size_t count,
+                            bool *repeated, lochan_error *err);
+
+/* Adds `others` to marks that are not whole. */
+lochan_status lch_marks_join(lch_slice_marks *marks, const lch_slice_marks *others,
+                             lochan_error *err);
 
 int64_t lch_marks_total(const lch_marks *marks);
 

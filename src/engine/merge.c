@@ -4,6 +4,7 @@
 
 #include "column/select.h"
 #include "engine/feed.h"
+#include "engine/identity.h"
 #include "engine/query.h"
 
 /* Blocks of the source are joined into one batch, whose offsets have 31 bits. */
@@ -85,6 +86,55 @@ static lochan_status divide(lch_arena *arena, const lch_expr *condition, lch_vec
     return LCH_GOT(lch_vector_defer(arena, *rest));
 }
 
+/* The ordering fields that an action brings for each matched row. */
+static lochan_status rank_action(const lch_merge_run *run, lch_arena *arena,
+                                 const lch_merge_action *action, lch_vector *batch,
+                                 lch_vector **out, lochan_error *err) {
+    const lch_transaction *txn = run->rewrite.txn;
+    lch_vector *values;
+    if (action->maker) {
+        lch_source *rows;
+        LCH_TRY(lch_source_of(arena, run->bound.matched.scope.schema, &batch, 1, &rows, err));
+        LCH_TRY(lch_row_maker_open(arena, action->maker, rows, &rows, err));
+        LCH_TRY(lch_source_collect(txn->ctx, rows, &values, err));
+        LCH_NEED(lch_vector_defer(arena, values));
+        LCH_TRY(lch_ordering_of(txn->table, values, out, err));
+        return LCH_GOT(lch_vector_defer(arena, *out));
+    }
+    *out = lch_vector_new(batch->type, batch->length, txn->table->keying->ordering_count);
+    LCH_NEED(lch_vector_defer(arena, *out));
+    for (size_t i = 0; i < (*out)->child_count; i++) {
+        LCH_TRY(lch_expr_evaluate(run->bound.delete_rank[i], batch, &values, err));
+        LCH_NEED(lch_vector_defer(arena, values));
+        LCH_TRY(lch_vector_flatten(values, &(*out)->children[i], err));
+    }
+    return LOCHAN_OK;
+}
+
+/* Leaves out the matched rows that outrank the action. A delete of unknown rank always wins. */
+static lochan_status spare_newer(const lch_merge_run *run, lch_arena *arena,
+                                 const lch_merge_action *action, lch_vector **batch,
+                                 lochan_error *err) {
+    if (!action->maker && !run->bound.delete_rank)
+        return LOCHAN_OK;
+    lch_vector *stored, *brought;
+    uint32_t *rows;
+    size_t count = 0;
+    LCH_TRY(rank_action(run, arena, action, *batch, &brought, err));
+    LCH_TRY(lch_ordering_of(run->rewrite.txn->table, *batch, &stored, err));
+    LCH_NEED(lch_vector_defer(arena, stored));
+    LCH_NEW(arena, rows, stored->length);
+    for (uint32_t row = 0; row < stored->length; row++)
+        if ((!action->maker && !lch_vector_valid(brought->children[0], row)) ||
+            lch_compare_ordering(brought->children, row, stored->children, row,
+                                 stored->child_count) >= 0)
+            rows[count++] = row;
+    if (count == stored->length)
+        return LOCHAN_OK;
+    LCH_TRY(lch_vector_take(*batch, rows, count, batch, err));
+    return LCH_GOT(lch_vector_defer(arena, *batch));
+}
+
 lochan_status lch_merge_act(lch_merge_run *run, const lch_merge_case *clauses,
                             const lch_vector *batch, lochan_error *err) {
     lch_arena arena = {0};
@@ -95,6 +145,8 @@ lochan_status lch_merge_act(lch_merge_run *run, const lch_merge_case *clauses,
         lch_vector *chosen = rest;
         if (action->condition)
             LCH_CHECK(divide(&arena, action->condition, &rest, &chosen, err));
+        if (chosen->length && clauses == &run->bound.matched && run->bound.ranks_rows)
+            LCH_CHECK(spare_newer(run, &arena, action, &chosen, err));
         if (chosen->length)
             LCH_CHECK(perform(run, clauses, action, chosen, err));
     }

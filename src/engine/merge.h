@@ -37,6 +37,11 @@ typedef struct {
     /* Unbound conditions on the table: what ON asks of it alone, or NULL, and what the clauses of
      * NOT MATCHED BY SOURCE are about, if there are any. */
     const lch_expr *target_filter, *target_only_filter;
+
+    /* The table has ordering fields, so a matched row stays if it outranks what would replace it.
+     * For a DELETE, that is `delete_rank`, one value per field, unless it is NULL. */
+    bool ranks_rows;
+    const lch_expr **delete_rank;
 } lch_bound_merge;
 
 lochan_status lch_merge_bind(lch_arena *arena, const lch_table *table,

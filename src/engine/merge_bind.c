@@ -1,4 +1,5 @@
 /* Binds a MERGE, and finds the keys in its ON condition. */
+#include "engine/identity.h"
 #include "engine/merge.h"
 
 static lochan_status join_scopes(lch_arena *arena, lch_bound_merge *merge, lochan_error *err) {
@@ -165,7 +166,8 @@ static lochan_status expand_star(lch_arena *arena, const lch_bound_merge *merge,
     recipe->count = 0;
     for (size_t i = 0; i < target->child_count; i++) {
         const char *const *name = &target->children[i].name;
-        if (target->children[i].generated && lch_field_child(source, *name) == LCH_NO_CHILD)
+        if (target->children[i].stamped ||
+            (target->children[i].generated && lch_field_child(source, *name) == LCH_NO_CHILD))
             continue;
         size_t column;
         lochan_status status = lch_field_need_child(source, *name, &column, err);
@@ -222,6 +224,41 @@ static lochan_status bind_clause(lch_arena *arena, lch_bound_merge *merge,
     return combine(arena, "or", &merge->target_only_filter, rows, err);
 }
 
+/* A DELETE has a rank if the source has columns with the names of all the ordering fields. */
+static lochan_status bind_delete_rank(lch_arena *arena, const lch_table *table,
+                                      lch_bound_merge *merge, lochan_error *err) {
+    const lch_keying *keying = table->keying;
+    const lch_expr **values;
+    LCH_NEW(arena, values, keying->ordering_count);
+    for (size_t i = 0; i < keying->ordering_count; i++) {
+        const lch_field *field = lch_field_by_id(table->schema, keying->ordering_ids[i]);
+        int column = lch_field_child(merge->source_only.scope.schema, field->name);
+        if (column < 0)
+            return LOCHAN_OK;
+        const lch_expr *value = lch_expr_position(arena, merge->target_width + (size_t)column);
+        LCH_NEED(value = lch_expr_cast(arena, value, field, LCH_CAST_ASSIGN));
+        LCH_TRY(lch_expr_bind(arena, value, &merge->matched.scope, &values[i], err));
+        lch_expr_mark_columns(values[i], merge->used);
+    }
+    merge->delete_rank = values;
+    return LOCHAN_OK;
+}
+
+static lochan_status bind_ranks(lch_arena *arena, const lch_table *table, lch_bound_merge *merge,
+                                lochan_error *err) {
+    const lch_keying *keying = table->keying;
+    if (!keying || !keying->ordering_count || !merge->matched.count)
+        return LOCHAN_OK;
+    for (size_t i = 0; i < merge->target_width; i++)
+        merge->used[i] |= lch_column_holds(&table->schema->children[i], keying->ordering_ids,
+                                           keying->ordering_count);
+    merge->ranks_rows = true;
+    for (size_t i = 0; i < merge->matched.count; i++)
+        if (!merge->matched.actions[i].maker)
+            return bind_delete_rank(arena, table, merge, err);
+    return LOCHAN_OK;
+}
+
 lochan_status lch_merge_bind(lch_arena *arena, const lch_table *table,
                              const lch_merge_request *request, lch_bound_merge *out,
                              lochan_error *err) {
@@ -238,5 +275,5 @@ lochan_status lch_merge_bind(lch_arena *arena, const lch_table *table,
     LCH_TRY(bind_on(arena, out, request->on, err));
     for (size_t i = 0; i < request->clause_count; i++)
         LCH_TRY(bind_clause(arena, out, &request->clauses[i], err));
-    return LOCHAN_OK;
+    return bind_ranks(arena, table, out, err);
 }

@@ -40,24 +40,73 @@ static lochan_status join_groups(lch_rewrite *rewrite, lochan_error *err) {
     return LOCHAN_OK;
 }
 
-lochan_status lch_optimize(lch_transaction *txn, const lch_where *where,
-                           const lch_write_options *options, lch_write_result *result,
-                           lochan_error *err) {
+static lochan_status choose_files(lch_rewrite *rewrite, lochan_error *err) {
+    bool respecifies = false;
+    for (size_t i = 0; i < rewrite->plan->count; i++)
+        respecifies |= has_old_spec(rewrite->txn->table, rewrite->plan->slices[i]);
+    if (respecifies)
+        LCH_TRY(join_groups(rewrite, err));
+    for (size_t i = 0; i < rewrite->grouping->count; i++)
+        choose_slices(rewrite, &rewrite->grouping->groups[i]);
+    return LOCHAN_OK;
+}
+
+static lochan_status choose_logs(lch_rewrite *rewrite, lochan_error *err) {
+    (void)err;
+    for (size_t i = 0; i < rewrite->plan->count; i++)
+        rewrite->copied[i] = rewrite->plan->slices[i]->overlay_count > 0;
+    return LOCHAN_OK;
+}
+
+/* Slices whose partition is in doubt are left alone, since they may not belong together. */
+static lochan_status choose_small_groups(lch_rewrite *rewrite, lochan_error *err) {
+    (void)err;
+    rewrite->joins_groups = true;
+    size_t first = lch_partition_width(rewrite->txn->table) > 0;
+    for (size_t i = first; i < rewrite->grouping->count; i++)
+        choose_slices(rewrite, &rewrite->grouping->groups[i]);
+    return LOCHAN_OK;
+}
+
+typedef struct {
+    const lch_where *where;
+    const lch_write_options *options;
+    lochan_status (*choose)(lch_rewrite *rewrite, lochan_error *err);
+    lch_write_result result;
+} optimization;
+
+static lochan_status copy_chosen(lch_transaction *txn, void *state, lochan_error *err) {
+    optimization *job = state;
+    job->result = (lch_write_result){0};
     lch_rewrite rewrite;
     lochan_status status;
-    LCH_CHECK(lch_rewrite_begin(&rewrite, txn, LCH_COMPACT, options, err));
-    LCH_CHECK(lch_rewrite_plan(&rewrite, where ? where : &(lch_where){0}, err));
+    LCH_CHECK(lch_rewrite_begin(&rewrite, txn, LCH_COMPACT, job->options, err));
+    LCH_CHECK(lch_rewrite_plan(&rewrite, job->where, err));
     rewrite.change.has_read = false;
-    bool respecifies = false;
-    for (size_t i = 0; i < rewrite.plan->count; i++)
-        respecifies |= has_old_spec(txn->table, rewrite.plan->slices[i]);
-    if (respecifies)
-        LCH_CHECK(join_groups(&rewrite, err));
-    for (size_t i = 0; i < rewrite.grouping->count; i++)
-        choose_slices(&rewrite, &rewrite.grouping->groups[i]);
+    LCH_CHECK(job->choose(&rewrite, err));
     LCH_CHECK(lch_rewrite_write(&rewrite, false, NULL, NULL, err));
-    status = lch_rewrite_finish(&rewrite, result, err);
+    status = lch_rewrite_finish(&rewrite, &job->result, err);
 done:
     lch_rewrite_free(&rewrite);
+    return status;
+}
+
+lochan_status lch_optimize(lch_context *ctx, const lch_table *table, const lch_where *where,
+                           const lch_write_options *options, lch_write_result *result,
+                           lch_table **out, lochan_error *err) {
+    optimization job = {where, options, table->keying ? choose_logs : choose_files};
+    lch_table *compacted = NULL;
+    LCH_TRY(lch_transact(ctx, table, true, copy_chosen, &job, &compacted, err));
+    *result = job.result;
+    if (!table->keying) {
+        *out = compacted;
+        return LOCHAN_OK;
+    }
+    job.choose = choose_small_groups;
+    lochan_status status = lch_transact(ctx, compacted, true, copy_chosen, &job, out, err);
+    lch_table_release(compacted);
+    result->files_removed += job.result.files_removed;
+    result->files_added += job.result.files_added;
+    result->bytes_added += job.result.bytes_added;
     return status;
 }

@@ -1,6 +1,7 @@
 #include "engine/evolve.h"
 #include "engine/maintain.h"
 #include "engine/rules.h"
+#include "engine/write_keyed.h"
 
 /* Files written since may hold wider values and NULLs, and other branches may still use them. */
 static void keep_loosened(lch_field *field, const lch_field *today) {
@@ -71,6 +72,8 @@ lochan_status lch_restore(lch_transaction *txn, const lch_as_of *as_of, lochan_e
     LCH_TRY(lch_travel(table, as_of, &past, err));
     if (!past.version)
         return lch_fail(err, LOCHAN_INVALID, "%s has no version to restore", table->label);
+    if (table->keying)
+        return lch_keyed_restore(txn, past.version, err);
     lch_change change = {
         .operation = LCH_RESTORE, .restore_id = past.version->id, .has_read = true};
     if (!table->format->restores_definition)

@@ -2,6 +2,7 @@
 
 #include "base/tasks.h"
 #include "engine/rules.h"
+#include "engine/write_keyed.h"
 
 lochan_status lch_rewrite_begin(lch_rewrite *rewrite, lch_transaction *txn, lch_operation operation,
                                 const lch_write_options *options, lochan_error *err) {
@@ -80,7 +81,7 @@ lochan_status lch_rewrite_mark_matches(lch_rewrite *rewrite, lochan_error *err) 
         const lch_slice *slice = plan->slices[i];
         lch_slice_marks *marks = &rewrite->marks->slices[i];
         marks->whole = slice->residual == 0;
-        if (marks->whole && !slice->overlay_count)
+        if (marks->whole && !slice->overlay_count && slice->rows >= 0)
             marks->count = slice->rows;
         else
             select_slice(doubtful, i);
@@ -177,10 +178,12 @@ done:
     return status;
 }
 
-/* Whether a writer on every thread, each with such a group, would stay within the memory limit. */
+bool lch_is_light(const lch_context *ctx, double weight) {
+    return weight * ctx->threads <= (double)ctx->memory_limit / 4;
+}
+
 static bool is_light(const lch_rewrite *rewrite, size_t group) {
-    const lch_context *ctx = rewrite->txn->ctx;
-    return rewrite->weights[group] * ctx->threads <= (double)ctx->memory_limit / 4;
+    return lch_is_light(rewrite->txn->ctx, rewrite->weights[group]);
 }
 
 static lochan_status write_light_group(void *state, size_t group, lochan_error *err) {
@@ -254,14 +257,31 @@ lochan_status lch_rewrite_write(lch_rewrite *rewrite, bool by_overlay, lch_new_r
                     .lock = PTHREAD_MUTEX_INITIALIZER};
     if (lch_marks_total(rewrite->marks))
         LCH_TRY(lch_need_changeable(txn->table, err));
+    if (txn->table->keying && !rewrite->joins_groups)
+        return lch_keyed_rewrite(rewrite, by_overlay, new_rows, state, err);
     LCH_TRY(decide_fates(&work, by_overlay, err));
+    if (txn->table->keying && change->removed_count)
+        LCH_TRY(lch_transaction_announce(txn, change->operation, err));
     LCH_TRY(lch_parallel_for(txn->ctx, change->overlay_count, write_overlay, &work, err));
     LCH_NEW(&rewrite->arena, work.written, groups);
+    for (size_t group = 0; group < groups; group++)
+        work.written[group].operation = change->operation;
     LCH_TRY(write_groups(&work, err));
     for (size_t group = 0; group < groups; group++)
         for (size_t i = 0; i < work.written[group].added_count; i++)
             LCH_PUSH(&txn->arena, change->added, change->added_count, work.written[group].added[i]);
     return LOCHAN_OK;
+}
+
+/* A row that was to be inserted may have lost to another with its key, or replaced one. */
+static void count_keyed_rows(lch_rewrite *rewrite) {
+    lch_change *change = &rewrite->change;
+    change->rows.inserted =
+        LCH_MAX(change->rows.inserted - rewrite->losers - rewrite->overtaken, 0);
+    change->rows.updated += rewrite->overtaken;
+    change->rows.copied = 0;
+    for (size_t i = 0; i < change->added_count; i++)
+        change->rows.copied += change->added[i]->group->rows.copied;
 }
 
 lochan_status lch_rewrite_finish(lch_rewrite *rewrite, lch_write_result *result,
@@ -276,7 +296,11 @@ lochan_status lch_rewrite_finish(lch_rewrite *rewrite, lch_write_result *result,
     }
     change->rows.deleted = lch_marks_total(rewrite->marks) - change->rows.updated;
     change->rows.copied = lch_rows_added(change) - change->rows.inserted - change->rows.updated;
-    return lch_change_finish(rewrite->txn, change, result, err);
+    if (rewrite->txn->table->keying)
+        count_keyed_rows(rewrite);
+    LCH_TRY(lch_transaction_apply_on(rewrite->txn, change, &rewrite->terms, err));
+    lch_change_count(change, result);
+    return LOCHAN_OK;
 }
 
 int64_t lch_rows_added(const lch_change *change) {
@@ -287,5 +311,10 @@ int64_t lch_rows_added(const lch_change *change) {
 }
 
 double lch_slice_weight(const lch_slice *slice, const lch_field *schema) {
-    return 4.0 * (double)slice->bytes + 8.0 * (double)slice->rows * (double)schema->child_count;
+    double bytes = (double)slice->bytes;
+    for (size_t i = 0; slice->merge && i < slice->overlay_count; i++)
+        bytes += (double)slice->overlays[i]->bytes;
+    if (slice->rows < 0)
+        return 16.0 * bytes;
+    return 4.0 * bytes + 8.0 * (double)slice->rows * (double)schema->child_count;
 }

@@ -22,6 +22,13 @@ typedef struct {
     lch_marks *marks;
     bool *copied;    /* per slice: write it again even if none of its rows go */
     double *weights; /* per group: the bytes in memory of the rows to be written, roughly */
+
+    /* In a keyed table, writing replaces the plan and the marks with wider ones, and sets these. */
+    bool joins_groups; /* set beforehand: copied slices go to new groups, as in any other table */
+    lch_terms terms;
+    int64_t arrivals;  /* the new rows */
+    int64_t losers;    /* those of them that another row with their key outranks */
+    int64_t overtaken; /* those that replace a row which was not marked */
 } lch_rewrite;
 
 /* Free the rewrite even if this fails. */
@@ -59,3 +66,7 @@ int64_t lch_rows_added(const lch_change *change);
 
 /* A generous guess at the bytes that a slice's rows take in memory. */
 double lch_slice_weight(const lch_slice *slice, const lch_field *schema);
+
+/* Whether a writer on every thread, each with rows of that weight, would stay within the memory
+ * limit. */
+bool lch_is_light(const lch_context *ctx, double weight);

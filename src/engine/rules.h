@@ -17,7 +17,8 @@ bool lch_generator_computes(const lch_generator *generator, size_t column);
 lochan_status lch_generate(lch_arena *arena, const lch_generator *generator, lch_source **rows,
                            lochan_error *err);
 
-/* Whether `count` values that go by position are for all columns but the generated ones. */
+/* Whether `count` values that go by position are for all columns but the generated and stamped
+ * ones. */
 bool lch_omits_generated(const lch_field *schema, size_t count);
 
 /* Checks the generated columns of a new schema, and respells them as every engine reads them. */

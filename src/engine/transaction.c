@@ -3,6 +3,7 @@
 #include "base/system.h"
 #include "engine/conflict.h"
 #include "engine/feed.h"
+#include "table/keyed.h"
 
 #define FIRST_BACKOFF_US 2000
 #define LONGEST_BACKOFF_US 250000
@@ -10,6 +11,7 @@
 typedef struct lch_step {
     lch_change change;
     const lch_table *before; /* what it was worked out from */
+    lch_terms terms;
 } step;
 
 static lochan_status need_writable(const lch_table *table, lochan_error *err) {
@@ -25,6 +27,7 @@ lochan_status lch_transaction_begin(lch_context *ctx, const lch_table *table, lc
     lch_transaction *txn;
     LCH_NEED(txn = lch_alloc(sizeof *txn));
     *txn = (lch_transaction){ctx, lch_table_retain(table)};
+    txn->keyed = table->format->keyed;
     lch_written_init(&txn->written);
     lochan_status status = lch_table_defer(&txn->arena, txn->table, err);
     if (status == LOCHAN_OK)
@@ -65,24 +68,43 @@ static lochan_status stage(lch_transaction *txn, const lch_change *change, lch_t
     return format->stage(txn->ctx, txn->table, change, &txn->written, out, err);
 }
 
-lochan_status lch_transaction_apply(lch_transaction *txn, const lch_change *change,
-                                    lochan_error *err) {
+lochan_status lch_transaction_apply_on(lch_transaction *txn, const lch_change *change,
+                                       const lch_terms *terms, lochan_error *err) {
     lch_table *staged;
     LCH_TRY(stage(txn, change, &staged, err));
     LCH_TRY(lch_table_defer(&txn->arena, staged, err));
-    LCH_PUSH(&txn->arena, txn->steps, txn->step_count, (step){*change, txn->table});
+    LCH_PUSH(&txn->arena, txn->steps, txn->step_count, (step){*change, txn->table, *terms});
     txn->table = staged;
     return LOCHAN_OK;
 }
 
-void lch_transaction_free(lch_transaction *txn) {
-    if (!txn)
-        return;
+lochan_status lch_transaction_apply(lch_transaction *txn, const lch_change *change,
+                                    lochan_error *err) {
+    return lch_transaction_apply_on(txn, change, &(lch_terms){0}, err);
+}
+
+lochan_status lch_transaction_announce(lch_transaction *txn, lch_operation operation,
+                                       lochan_error *err) {
+    if (txn->written.native)
+        return LOCHAN_OK;
+    return txn->table->format->keyed->begin(txn->ctx, txn->table, operation, &txn->written, err);
+}
+
+static void end_write(lch_transaction *txn) {
     lch_written_remove(txn->ctx, &txn->written, LCH_FROM_LOST_ATTEMPT);
     if (!txn->keep_files) {
         lch_written_remove(txn->ctx, &txn->written, LCH_FOR_ATTEMPT);
         lch_written_remove(txn->ctx, &txn->written, LCH_FOR_TRANSACTION);
     }
+    if (txn->written.native && txn->keyed)
+        txn->keyed->end(txn->ctx, &txn->written, !txn->keep_files);
+    txn->written.native = NULL;
+}
+
+void lch_transaction_free(lch_transaction *txn) {
+    if (!txn)
+        return;
+    end_write(txn);
     lch_written_free(&txn->written);
     lch_arena_free(&txn->arena);
     lch_free(txn);
@@ -109,6 +131,12 @@ static lochan_status back_off(lch_context *ctx, const lch_table *table, backoff 
     return lch_context_check(ctx, err);
 }
 
+static lochan_status check_step(lch_context *ctx, const step *old, const lch_table *now,
+                                lochan_error *err) {
+    LCH_TRY(lch_check_conflict(ctx, &old->change, old->before, now, err));
+    return old->terms.check ? old->terms.check(ctx, old->terms.evidence, now, err) : LOCHAN_OK;
+}
+
 /* Replaces `*staged` with the transaction's changes on top of the newest version. */
 static lochan_status stage_again(lch_transaction *txn, lch_table **staged, lochan_error *err) {
     lch_table *table;
@@ -117,12 +145,59 @@ static lochan_status stage_again(lch_transaction *txn, lch_table **staged, locha
     *staged = table;
     LCH_TRY(need_writable(table, err));
     for (const step *next = txn->steps; next < txn->steps + txn->step_count; next++) {
-        LCH_TRY(lch_check_conflict(txn->ctx, &next->change, next->before, *staged, err));
+        LCH_TRY(check_step(txn->ctx, next, *staged, err));
         LCH_TRY(table->format->stage(txn->ctx, *staged, &next->change, &txn->written, &table, err));
         lch_table_release(*staged);
         *staged = table;
     }
     return LOCHAN_OK;
+}
+
+static bool can_start_over(const lch_transaction *txn) {
+    bool redoes = false;
+    for (const step *old = txn->steps; old < txn->steps + txn->step_count; old++) {
+        const lch_change *change = &old->change;
+        if (!old->terms.redo &&
+            (change->added_count || change->removed_count || change->overlay_count))
+            return false;
+        redoes |= old->terms.redo != NULL;
+    }
+    return redoes;
+}
+
+static lochan_status repeat_step(lch_transaction *txn, const step *old, lochan_error *err) {
+    if (!old->terms.redo) {
+        LCH_TRY(check_step(txn->ctx, old, txn->table, err));
+        return lch_transaction_apply_on(txn, &old->change, &old->terms, err);
+    }
+    lch_change blind = {.operation = LCH_APPEND, .added_count = 1};
+    LCH_TRY(lch_check_conflict(txn->ctx, &blind, old->before, txn->table, err));
+    return old->terms.redo(txn, old->terms.state, err);
+}
+
+/* Files bear the time at which their write began, which must be later than that of the files they
+ * follow. So all of them go, and a new write begins on the newest version. */
+static lochan_status start_over(lch_transaction *txn, lch_table **staged, lochan_error *err) {
+    const step *steps = txn->steps;
+    size_t count = txn->step_count;
+    lch_table *newest;
+    end_write(txn);
+    LCH_TRY(reload(txn->ctx, steps[0].before, &newest, err));
+    LCH_TRY(lch_table_defer(&txn->arena, newest, err));
+    LCH_TRY(need_writable(newest, err));
+    txn->table = newest;
+    txn->steps = NULL;
+    txn->step_count = 0;
+    for (size_t i = 0; i < count; i++)
+        LCH_TRY(lch_transaction_failure(txn, repeat_step(txn, &steps[i], err), err));
+    lch_table_release(*staged);
+    *staged = lch_table_retain(txn->table);
+    return LOCHAN_OK;
+}
+
+static lochan_status catch_up(lch_transaction *txn, lch_table **staged, lochan_error *err) {
+    lochan_status status = stage_again(txn, staged, err);
+    return status == LOCHAN_CONFLICT && can_start_over(txn) ? start_over(txn, staged, err) : status;
 }
 
 /* Looks for our own commit. Not finding it proves nothing, since it may still be on its way. */
@@ -143,20 +218,20 @@ lochan_status lch_transaction_commit(lch_transaction *txn, lch_table **out, loch
     LCH_TRY(lch_transaction_failure(txn, lch_feed_settle(txn, err), err));
     lch_context *ctx = txn->ctx;
     lch_table *staged = lch_table_retain(txn->table);
-    if (!txn->step_count && staged->metadata_location) {
-        *out = staged;
-        return LOCHAN_OK;
-    }
     backoff waited = {0};
     lochan_status status;
     for (;;) {
+        if (!txn->step_count && staged->metadata_location) {
+            *out = staged;
+            return LOCHAN_OK;
+        }
         LCH_CHECK(lch_context_check(ctx, err));
         status = staged->format->publish(ctx, staged, &txn->written, out, err);
         if (status != LOCHAN_CONFLICT || !txn->step_count)
             break;
         lch_written_lose_attempt(&txn->written);
         LCH_CHECK(back_off(ctx, staged, &waited, err));
-        LCH_CHECK(stage_again(txn, &staged, err));
+        LCH_CHECK(catch_up(txn, &staged, err));
     }
     txn->keep_files = status == LOCHAN_OK || status == LOCHAN_COMMIT_UNKNOWN;
     if (status == LOCHAN_COMMIT_UNKNOWN)

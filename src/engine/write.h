@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/transaction.h"
+#include "table/keyed.h"
 
 /* How the input's columns meet the table's. */
 typedef struct {
@@ -9,13 +10,14 @@ typedef struct {
     /* By position: the table's columns that the input fills, or NULL for all. */
     const char *const *columns;
     size_t column_count;
-    bool keeps_generated; /* generated columns are like any other, as in rows that are copied */
+    bool keeps_generated; /* generated and stamped columns are like any other, as in a copy */
 } lch_matching;
 
 /* Gives the input's rows in the exact shape of `schema`. Columns left out get their generated
- * value, their default or NULL, and by position the input may leave out all generated ones. An
- * unknown column or a type that cannot fit fails here; a value that does not fit, or a NULL in a
- * required field, fails when it is read, naming the column and the value. */
+ * value, their default or NULL, and by position the input may leave out all generated ones. Stamped
+ * ones are NULL, and ignored in the input. An unknown column or a type that cannot fit fails here;
+ * a value that does not fit, or a NULL in a required field, fails when it is read, naming the
+ * column and the value. */
 lochan_status lch_conform(lch_arena *arena, lch_source *input, const lch_field *schema,
                           const lch_matching *matching, lch_source **out, lochan_error *err);
 
@@ -23,6 +25,11 @@ lochan_status lch_conform(lch_arena *arena, lch_source *input, const lch_field *
  * one file per partition until the target size. Adds the slices to change->added. */
 lochan_status lch_write_files(lch_transaction *txn, lch_source *rows, lch_change *change,
                               lochan_error *err);
+
+/* The same as the one next file of a group in a keyed table, or none if there are no rows. */
+lochan_status lch_write_successor(lch_transaction *txn, lch_source *rows,
+                                  const lch_group_write *write, lch_change *change,
+                                  lochan_error *err);
 
 /* What every operation that changes rows accepts and reports. */
 typedef struct {
@@ -44,11 +51,15 @@ lochan_status lch_change_begin(lch_transaction *txn, lch_operation operation,
 lochan_status lch_change_finish(lch_transaction *txn, const lch_change *change,
                                 lch_write_result *result, lochan_error *err);
 
+/* Only the second half of that. */
+void lch_change_count(const lch_change *change, lch_write_result *result);
+
 /* lch_write_files for rows that are new to the table: they must meet its constraints, and count as
- * inserted. */
+ * inserted. In a keyed table, their partitions must keep no stored row. */
 lochan_status lch_write_new_rows(lch_transaction *txn, lch_source *rows, lch_change *change,
                                  lochan_error *err);
 
-/* Appends conformed rows. */
+/* Appends conformed rows, or upserts them if the table has a record key. `result` must last until
+ * the commit. */
 lochan_status lch_append(lch_transaction *txn, lch_source *rows, const lch_write_options *options,
                          lch_write_result *result, lochan_error *err);

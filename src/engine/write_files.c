@@ -15,6 +15,9 @@
 /* Under memory pressure, a partition with this much is written; a smaller one is spilled. */
 #define SMALLEST_GROUP_BYTES (INT64_C(4) << 20)
 
+/* Runs that are shorter than this on average are joined before they are stamped. */
+#define SHORTEST_STAMPED_RUN 2048
+
 /* A scattered batch, which stays in memory until the last of its runs is done with. */
 typedef struct {
     lch_vector *rows;
@@ -40,6 +43,8 @@ typedef struct group_job group_job;
 typedef struct {
     pending_rows pending;
     lch_file_sink sink;
+    lch_row_place place;  /* in a keyed table: of the next row group */
+    int64_t placed_bytes; /* what the rows of that file took in memory */
     /* Groups are encoded in any order and written in this one. Guarded by the writer's lock. */
     group_job *first_job, *last_job;
     bool being_written;
@@ -53,6 +58,7 @@ struct group_job {
     bool is_last, encoded;
     lch_parquet_group *group;
     group_job *next;
+    lch_row_place place;
 };
 
 struct writer {
@@ -70,6 +76,10 @@ struct writer {
     group_job *jobs; /* a ring */
     size_t job_capacity, jobs_joined, jobs_started;
     lch_failure failure;
+
+    lch_operation operation;
+    const lch_group_write *successor; /* set if all the rows are for one file of this group */
+    _Atomic int64_t written_bytes;    /* what the rows in the files took in memory */
 };
 
 static void release_batch(writer *self, held_batch *batch) {
@@ -110,6 +120,28 @@ static lochan_status list_pieces(writer *self, lch_arena *arena, const pending_r
     return LOCHAN_OK;
 }
 
+static lochan_status stamp_pieces(const group_job *job, lch_arena *arena, lch_piece *pieces,
+                                  size_t *count, lochan_error *err) {
+    const lch_transaction *txn = job->writer->series.txn;
+    lch_vector *rows, *stamped;
+    if (*count > 1 && job->rows.rows / (int64_t)*count < SHORTEST_STAMPED_RUN) {
+        LCH_TRY(lch_vector_concat(pieces, *count, &rows, err));
+        LCH_NEED(lch_vector_defer(arena, rows));
+        pieces[0] = (lch_piece){rows, 0, rows->length};
+        *count = 1;
+    }
+    lch_row_place place = job->place;
+    for (lch_piece *piece = pieces; piece < pieces + *count; piece++) {
+        LCH_TRY(lch_vector_slice(piece->vector, piece->start, piece->length, &rows, err));
+        LCH_NEED(lch_vector_defer(arena, rows));
+        LCH_TRY(txn->keyed->stamp(txn->table, &txn->written, &place, rows, &stamped, err));
+        LCH_NEED(lch_vector_defer(arena, stamped));
+        *piece = (lch_piece){stamped, 0, stamped->length};
+        place.first_row += (int64_t)stamped->length;
+    }
+    return LOCHAN_OK;
+}
+
 static lochan_status encode_group(group_job *job, lochan_error *err) {
     writer *self = job->writer;
     lch_arena arena = {0};
@@ -118,6 +150,8 @@ static lochan_status encode_group(group_job *job, lochan_error *err) {
     lochan_status status;
     LCH_CHECK(lch_context_check(self->ctx, err));
     LCH_CHECK(list_pieces(self, &arena, &job->rows, &pieces, &count, err));
+    if (job->place.path)
+        LCH_CHECK(stamp_pieces(job, &arena, pieces, &count, err));
     status = lch_parquet_encode(self->ctx, self->series.layout, pieces, count, &job->group, err);
 done:
     lch_arena_free(&arena);
@@ -126,7 +160,8 @@ done:
 
 static lochan_status write_group(const group_job *job, lochan_error *err) {
     if (job->group)
-        LCH_TRY(lch_file_sink_add(&job->partition->sink, job->group, err));
+        LCH_TRY(lch_file_sink_add(&job->partition->sink, job->group, job->place.path, err));
+    job->writer->written_bytes += job->rows.bytes;
     return job->is_last ? lch_file_sink_finish(&job->partition->sink, err) : LOCHAN_OK;
 }
 
@@ -163,10 +198,31 @@ static lochan_status join_jobs(writer *self, size_t left, lochan_error *err) {
                                                    : LOCHAN_OK;
 }
 
+/* The rows of a keyed table name their file, so it is chosen before they are encoded, by how well
+ * earlier rows have packed. */
+static lochan_status place_pending(writer *self, partition *target, lochan_error *err) {
+    lch_transaction *txn = self->series.txn;
+    int64_t raw = self->written_bytes;
+    double packing = raw ? (double)self->series.bytes / (double)raw : 0.5;
+    bool full = (double)target->placed_bytes * packing >= (double)self->series.target_bytes;
+    if (target->place.path && (self->successor || !full))
+        return LOCHAN_OK;
+    LCH_TRY(lch_transaction_announce(txn, self->operation, err));
+    target->place = (lch_row_place){target->sink.partition, .file_number = txn->file_count++};
+    target->placed_bytes = 0;
+    return txn->keyed->place(self->ctx, &self->values, txn->table,
+                             self->successor ? self->successor->previous : NULL, &txn->written,
+                             &target->place, err);
+}
+
 static lochan_status flush(writer *self, partition *target, bool is_last, lochan_error *err) {
     LCH_TRY(join_jobs(self, self->job_capacity - 1, err));
+    if (self->series.txn->table->keying && target->pending.rows)
+        LCH_TRY(place_pending(self, target, err));
     group_job *job = &self->jobs[self->jobs_started++ % self->job_capacity];
-    *job = (group_job){{run_job}, self, target, target->pending, is_last};
+    *job = (group_job){{run_job}, self, target, target->pending, is_last, .place = target->place};
+    target->place.first_row += target->pending.rows;
+    target->placed_bytes += target->pending.bytes;
     target->pending = (pending_rows){0};
     pthread_mutex_lock(&self->lock);
     *(target->first_job ? &target->last_job->next : &target->first_job) = job;
@@ -265,7 +321,10 @@ static lochan_status add_batch(void *state, const lch_vector *scattered, lochan_
     lochan_status status;
     uint32_t *numbers = lch_alloc_array(keys->length, sizeof *numbers);
     LCH_CHECK(LCH_GOT(numbers));
-    LCH_CHECK(lch_key_table_add(self->keys, keys, numbers, err));
+    if (self->successor)
+        memset(numbers, 0, keys->length * sizeof *numbers);
+    else
+        LCH_CHECK(lch_key_table_add(self->keys, keys, numbers, err));
     for (size_t i = 0; i < keys->length; i++) {
         if (numbers[i] == self->partition_count)
             LCH_CHECK(add_partition(self, keys, i, err));
@@ -304,14 +363,29 @@ static lochan_status start_writer(writer *self, lochan_error *err) {
     return lch_store_new(&self->arena, 0, &self->store, err);
 }
 
+static lochan_status note_group(const writer *self, lch_slice *slice, lochan_error *err) {
+    lch_group_write *write;
+    LCH_NEW(&self->series.txn->arena, write, 1);
+    if (self->successor)
+        *write = *self->successor;
+    else if (self->operation != LCH_COMPACT)
+        write->rows.inserted = slice->rows;
+    write->rows.copied = slice->rows - write->rows.inserted - write->rows.updated;
+    slice->group = write;
+    return LOCHAN_OK;
+}
+
 static lochan_status hand_over_slices(writer *self, lch_change *change, lochan_error *err) {
     lch_arena *arena = &self->series.txn->arena;
     lch_arena_absorb(arena, &self->values);
     for (size_t i = 0; i < self->partition_count; i++) {
         lch_file_sink *sink = &self->partitions[i]->sink;
         lch_arena_absorb(arena, &sink->arena);
-        for (size_t j = 0; j < sink->slice_count; j++)
+        for (size_t j = 0; j < sink->slice_count; j++) {
+            if (self->series.txn->table->keying)
+                LCH_TRY(note_group(self, sink->slices[j], err));
             LCH_PUSH(arena, change->added, change->added_count, sink->slices[j]);
+        }
     }
     return LOCHAN_OK;
 }
@@ -329,9 +403,11 @@ static void free_writer(writer *self) {
     pthread_mutex_destroy(&self->lock);
 }
 
-lochan_status lch_write_files(lch_transaction *txn, lch_source *rows, lch_change *change,
-                              lochan_error *err) {
-    writer self = {txn->ctx, .series.txn = txn, .lock = PTHREAD_MUTEX_INITIALIZER};
+static lochan_status write_rows(lch_transaction *txn, lch_source *rows,
+                                const lch_group_write *successor, lch_change *change,
+                                lochan_error *err) {
+    writer self = {txn->ctx, .series.txn = txn, .lock = PTHREAD_MUTEX_INITIALIZER,
+                   .operation = change->operation, .successor = successor};
     lochan_status status;
     LCH_CHECK(start_writer(&self, err));
     LCH_CHECK(lch_scatter(txn->ctx, &self.arena, txn->table, rows, &rows, err));
@@ -346,4 +422,15 @@ done:
     lch_failure_record(&self.failure, status, err); /* so that queued jobs do nothing */
     free_writer(&self);
     return status;
+}
+
+lochan_status lch_write_files(lch_transaction *txn, lch_source *rows, lch_change *change,
+                              lochan_error *err) {
+    return write_rows(txn, rows, NULL, change, err);
+}
+
+lochan_status lch_write_successor(lch_transaction *txn, lch_source *rows,
+                                  const lch_group_write *write, lch_change *change,
+                                  lochan_error *err) {
+    return write_rows(txn, rows, write, change, err);
 }

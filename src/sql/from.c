@@ -1,4 +1,5 @@
 /* Opens what follows FROM. */
+#include "engine/incremental.h"
 #include "engine/inspect.h"
 #include "engine/maintain.h"
 #include "engine/scan.h"
@@ -171,6 +172,27 @@ static lochan_status open_changes(lch_run *run, const lch_from *from, lch_source
     return lch_run_blame(run, from->at, status, err);
 }
 
+static lochan_status open_hudi_changes(lch_run *run, const lch_from *from, lch_source **out,
+                                       lochan_error *err) {
+    const lch_sql_argument *arguments = from->arguments.items;
+    const char *texts[4] = {0}, *cursor;
+    size_t count = from->arguments.count;
+    bool well_formed = count == 3 || count == 4;
+    for (size_t i = 0; well_formed && i < count; i++) {
+        well_formed = !arguments[i].name;
+        LCH_TRY(lch_constant_text(run->arena, arguments[i].value, &texts[i], err));
+    }
+    if (!well_formed || strcasecmp(texts[1], "latest_state") != 0)
+        return lch_run_fail(run, from->at, err,
+                            "expected hudi_table_changes('table', 'latest_state', from [, to])");
+
+    lch_relation relation;
+    LCH_TRY(resolve_table_argument(run, "hudi_table_changes", arguments[0].value, &relation, err));
+    lochan_status status = lch_changes_since(run->ctx, run->arena, relation.table, texts[2],
+                                             texts[3], out, &cursor, err);
+    return lch_run_blame(run, from->at, status, err);
+}
+
 static lochan_status rename_columns(lch_run *run, const lch_from *from, lch_query_input *input,
                                     lochan_error *err) {
     lch_name_path aliases = from->column_aliases;
@@ -209,6 +231,8 @@ static lochan_status open_kind(lch_run *run, const lch_from *from, lch_query_inp
         return open_changes(run, from, &out->rows, err);
     case LCH_FROM_HUDI_QUERY:
         return open_hudi_query(run, from, out, err);
+    case LCH_FROM_HUDI_CHANGES:
+        return open_hudi_changes(run, from, &out->rows, err);
     case LCH_FROM_QUERY:
         return lch_select_rows(run, from->query, &out->rows, err);
     default:

@@ -31,8 +31,14 @@ static const lch_refusal groupings[] = {
     {"GROUPING SETS", ELSEWHERE("GROUPING SETS")},
 };
 
-static const lch_refusal hudi_functions[] = {
-    {"hudi_table_changes (", "hudi_table_changes is not supported: use table_changes"},
+static const struct {
+    const char *opening;
+    int kind;
+} table_functions[] = {
+    {"read_csv (", LCH_FROM_CSV},
+    {"table_changes (", LCH_FROM_CHANGES},
+    {"hudi_query (", LCH_FROM_HUDI_QUERY},
+    {"hudi_table_changes (", LCH_FROM_HUDI_CHANGES},
 };
 
 static lochan_status parse_row(lch_parser *parser, lch_sql_values *out, lochan_error *err) {
@@ -88,12 +94,10 @@ static lochan_status parse_enclosed_from(lch_parser *parser, bool may_be_query, 
 }
 
 static lochan_status parse_named_from(lch_parser *parser, lch_from *out, lochan_error *err) {
-    LCH_TRY(lch_refuse(parser, hudi_functions, LCH_COUNT(hudi_functions), err));
-    if (lch_peek(parser, "read_csv (") || lch_peek(parser, "table_changes (") ||
-        lch_peek(parser, "hudi_query (")) {
-        out->kind = lch_peek(parser, "read_csv")     ? LCH_FROM_CSV
-                    : lch_peek(parser, "hudi_query") ? LCH_FROM_HUDI_QUERY
-                                                     : LCH_FROM_CHANGES;
+    for (size_t i = 0; i < LCH_COUNT(table_functions); i++) {
+        if (!lch_peek(parser, table_functions[i].opening))
+            continue;
+        out->kind = table_functions[i].kind;
         lch_parser_advance(parser);
         return lch_parse_arguments(parser, &out->arguments, err);
     }
@@ -103,7 +107,8 @@ static lochan_status parse_named_from(lch_parser *parser, lch_from *out, lochan_
     if (lch_peek(parser, "("))
         return lch_syntax_error(
             &before, err,
-            "unknown table function: there are read_csv, table_changes and hudi_query, "
+            "unknown table function: there are read_csv, table_changes, hudi_query and "
+            "hudi_table_changes, "
             "and a file is read by its path, as in FROM 'data.parquet'");
     return lch_parse_as_of(parser, &out->as_of, err);
 }

@@ -105,12 +105,14 @@ static lochan_status read_columns(insertion *insert, lochan_error *err) {
     return LOCHAN_OK;
 }
 
-/* With no list, the rows fill the other columns: all of them, or all but the generated ones. */
+/* With no list, the rows fill the other columns: all of them, or those that are not filled in. */
 static lochan_status add_unlisted(insertion *insert, size_t width, lochan_error *err) {
     bool all = width + insert->fixed_count == insert->schema->child_count;
-    for (size_t i = 0; i < insert->schema->child_count; i++)
-        if (!insert->taken[i] && (all || !insert->schema->children[i].generated))
-            LCH_TRY(add_given(insert, &insert->schema->children[i], err));
+    for (size_t i = 0; i < insert->schema->child_count; i++) {
+        const lch_field *column = &insert->schema->children[i];
+        if (!insert->taken[i] && (all || (!column->generated && !column->stamped)))
+            LCH_TRY(add_given(insert, column, err));
+    }
     return LOCHAN_OK;
 }
 
@@ -232,8 +234,13 @@ lochan_status lch_run_insert(lch_run *run, const lch_statement *statement, locha
     LCH_TRY(lch_table_job_run(&job, err));
     const lch_write_result *result = &job.result;
     bool overwrite = statement->insert.overwrite;
-    lch_run_summarize(run, "%s %lld %s%s %s %s in %lld %s%s", overwrite ? "Wrote" : "Inserted",
-                      LCH_COUNTED(result->rows_inserted, "row"), overwrite ? "over" : "into",
-                      job.table->label, LCH_COUNTED(result->files_added, "file"));
+    if (result->rows_updated)
+        lch_run_summarize(run, "Updated %lld %s%s of %s and inserted %lld",
+                          LCH_COUNTED(result->rows_updated, "row"), job.table->label,
+                          (long long)result->rows_inserted);
+    else
+        lch_run_summarize(run, "%s %lld %s%s %s %s in %lld %s%s", overwrite ? "Wrote" : "Inserted",
+                          LCH_COUNTED(result->rows_inserted, "row"), overwrite ? "over" : "into",
+                          job.table->label, LCH_COUNTED(result->files_added, "file"));
     return LOCHAN_OK;
 }

@@ -18,16 +18,16 @@ lochan_status lch_run_restore(lch_run *run, const lch_statement *statement, loch
     return LOCHAN_OK;
 }
 
-static lochan_status optimize_work(lch_transaction *txn, lch_table_job *job, lochan_error *err) {
-    return lch_optimize(txn, &job->statement->rows.where, &job->options, &job->result, err);
-}
-
 lochan_status lch_run_optimize(lch_run *run, const lch_statement *statement, lochan_error *err) {
-    lch_table_job job = {run, statement, optimize_work, .allows_branch = true};
-    LCH_TRY(lch_table_job_run(&job, err));
+    lch_table *table, *after = NULL;
+    lch_write_options options = {0};
+    lch_write_result result;
+    LCH_TRY(lch_resolve_target(run, &statement->name, &table, &options.branch, err));
+    LCH_TRY(lch_optimize(run->ctx, table, &statement->rows.where, &options, &result, &after, err));
+    lch_table_release(after);
     lch_run_summarize(run, "Rewrote %lld %s%s of %s as %lld",
-                      LCH_COUNTED(job.result.files_removed, "file"), job.table->label,
-                      (long long)job.result.files_added);
+                      LCH_COUNTED(result.files_removed, "file"), table->label,
+                      (long long)result.files_added);
     return LOCHAN_OK;
 }
 

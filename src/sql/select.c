@@ -73,6 +73,7 @@ static lochan_status read_input(lch_selection *selection, const lch_expr_list *u
 static void detach_field(lch_field *field) {
     field->id = LCH_NO_ID;
     field->generated = NULL;
+    field->stamped = false;
     field->initial_default = field->write_default = (lch_value){0};
     for (size_t i = 0; i < field->child_count; i++)
         detach_field(&field->children[i]);

@@ -42,6 +42,7 @@ typedef struct {
         LCH_FROM_CSV,
         LCH_FROM_CHANGES,
         LCH_FROM_HUDI_QUERY,
+        LCH_FROM_HUDI_CHANGES,
         LCH_FROM_QUERY /* only as the source of a MERGE */
     } kind;
     const char *at;
