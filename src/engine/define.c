@@ -3,6 +3,8 @@
 #include "catalog/catalog.h"
 #include "engine/maintain.h"
 #include "engine/rules.h"
+#include "storage/storage.h"
+#include "table/sharing.h"
 
 /* The field of `numbered` that stands where the field `id` does in `given`. */
 static lochan_status find_source(const lch_field *given, const lch_field *numbered, int32_t id,
@@ -130,11 +132,60 @@ lochan_status lch_table_define(lch_context *ctx, lch_arena *arena, const lch_ses
     return lch_table_defer(arena, *out, err);
 }
 
+lochan_status lch_namespace_ensure(lch_context *ctx, const lch_address *address, bool *made,
+                                   lochan_error *err) {
+    bool found = true;
+    *made = false;
+    if (!address->path)
+        LCH_TRY(lch_catalog_has_namespace(ctx, address->catalog, address->namespace, &found, err));
+    if (found)
+        return LOCHAN_OK;
+    lochan_status status =
+        lch_catalog_create_namespace(ctx, address->catalog, address->namespace, NULL, err);
+    *made = status == LOCHAN_OK;
+    return status == LOCHAN_NAMESPACE_EXISTS ? LOCHAN_OK : status;
+}
+
+void lch_namespace_withdraw(lch_context *ctx, const lch_address *address, lochan_status outcome) {
+    lochan_error not_empty;
+    if (outcome != LOCHAN_OK && outcome != LOCHAN_COMMIT_UNKNOWN)
+        lch_catalog_drop_namespace(ctx, address->catalog, address->namespace, &not_empty);
+}
+
+/* A directory catalog drops a table by removing its folder, where shared files must stay. */
+static lochan_status drop_if_sharing(lch_context *ctx, lch_arena *arena, const lch_session *session,
+                                     const lch_address *address, bool *dropped, lochan_error *err) {
+    lch_catalog_entry entry;
+    LCH_TRY(lch_catalog_lookup(ctx, arena, address->catalog, address->namespace, address->name,
+                               &entry, err));
+    LCH_TRY(lch_sharing_has_source(ctx, entry.folder, NULL, dropped, err));
+    if (!*dropped)
+        return LOCHAN_OK;
+    lch_table *table;
+    lch_sharing sharing;
+    lch_write_policy policy;
+    LCH_TRY(lch_session_open(ctx, arena, session, address, NULL, &table, err));
+    LCH_TRY(lch_sharing_of(ctx, table, &sharing, err));
+    LCH_TRY(table->format->write_policy(table, &policy, err));
+    if (sharing.lends && !sharing.borrows && !policy.owns_files)
+        return lch_fail(err, LOCHAN_INVALID,
+                        "cannot drop %s: another table needs files in its folder, and its "
+                        "properties forbid removing the others; set gc.enabled to true",
+                        table->label);
+    LCH_TRY(lch_purge(ctx, table, err));
+    return sharing.lends ? LOCHAN_OK : lch_storage_remove_tree(ctx, entry.folder, err);
+}
+
 lochan_status lch_table_drop(lch_context *ctx, const lch_session *session,
                              const lch_address *address, bool purge, lochan_error *err) {
     lch_arena arena = {0};
     lch_table *table = NULL;
     lochan_status status = LOCHAN_OK;
+    bool dropped = false;
+    if (!address->path && lch_catalog_is_directory(address->catalog))
+        LCH_CHECK(drop_if_sharing(ctx, &arena, session, address, &dropped, err));
+    if (dropped)
+        goto done;
     if (purge || address->path)
         LCH_CHECK(lch_session_open(ctx, &arena, session, address, NULL, &table, err));
     if (address->path && !purge)

@@ -15,6 +15,12 @@ lochan_status lch_table_define(lch_context *ctx, lch_arena *arena, const lch_ses
                                const lch_table_definition *definition, lch_table **out,
                                lochan_error *err);
 
+/* Creates the namespace of a table that is about to be, if it is missing. If `made` is set, pass
+ * the outcome to lch_namespace_withdraw, which leaves no empty namespace after a failure. */
+lochan_status lch_namespace_ensure(lch_context *ctx, const lch_address *address, bool *made,
+                                   lochan_error *err);
+void lch_namespace_withdraw(lch_context *ctx, const lch_address *address, lochan_status outcome);
+
 /* The definition as `format` and lch_replace_table take it: converted, numbered and checked. */
 lochan_status lch_definition_prepare(lch_arena *arena, const lch_format *format,
                                      const lch_table_definition *definition,

@@ -47,6 +47,7 @@ typedef struct {
     lch_arena arena;
     const lch_field *schema;
     lch_export_format format;
+    bool escape_formulas;
     lch_output *output;
     _Atomic int64_t rows;
 } export_job;
@@ -61,8 +62,10 @@ static lochan_status prepare_batch(void *state, const lch_vector *batch, lch_vec
         return LOCHAN_OK;
     }
     lch_buffer text = {0};
-    (job->format == LCH_EXPORT_CSV ? lch_render_csv : lch_render_json_lines)(&text, job->schema,
-                                                                             batch);
+    if (job->format == LCH_EXPORT_CSV)
+        lch_render_csv(&text, job->schema, batch, job->escape_formulas);
+    else
+        lch_render_json_lines(&text, job->schema, batch);
     lch_vector *bytes = text.failed ? NULL : lch_vector_new(LCH_TYPE(LCH_UINT8), text.size, 0);
     if (bytes)
         bytes->values = lch_vector_adopt(bytes, &text);
@@ -75,7 +78,7 @@ static lochan_status write_text(export_job *job, lch_stream *texts, lochan_error
     /* The header waits for the first rows, so that a query that fails at once writes nothing. */
     lch_buffer header = {0};
     if (job->format == LCH_EXPORT_CSV)
-        lch_render_csv_header(&header, job->schema);
+        lch_render_csv_header(&header, job->schema, job->escape_formulas);
     lochan_status status;
     LCH_CHECK(lch_buffer_status(&header, err));
     for (bool more = true; more && status == LOCHAN_OK; header.size = 0) {
@@ -188,6 +191,7 @@ lochan_status lch_export(lch_context *ctx, lch_source *source, lch_export_format
     lch_source *prepared;
     lch_stream *stream;
     lochan_status status;
+    LCH_CHECK(lch_options_bool(ctx->settings, "escape-formulas", false, &job.escape_formulas, err));
     LCH_CHECK(lch_source_map(&job.arena, source, job.schema, prepare_batch, &job, &prepared, err));
     LCH_CHECK(lch_source_read(ctx, &job.arena, prepared, &stream, err));
     if (format == LCH_EXPORT_TABLE)

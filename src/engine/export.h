@@ -17,6 +17,6 @@ lochan_status lch_export_format_of(const char *name, const char *path, lch_expor
                                    lochan_error *err);
 
 /* Streams the source's rows in order. The caller finishes and closes `output`. `rows` (may be
- * NULL) gets their number. */
+ * NULL) gets their number. CSV obeys the setting escape-formulas. */
 lochan_status lch_export(lch_context *ctx, lch_source *source, lch_export_format format,
                          lch_output *output, int64_t *rows, lochan_error *err);

@@ -7,6 +7,8 @@
 #include "base/system.h"
 #include "base/tasks.h"
 #include "storage/storage.h"
+#include "table/adoption.h"
+#include "table/sharing.h"
 
 #include <stdlib.h>
 
@@ -19,6 +21,7 @@ typedef struct {
     lch_context *ctx;
     lch_arena *arena;
     const lch_table *table;
+    lch_sharing sharing;
     const char *root;
     lch_file_info *files;
     size_t file_count;
@@ -81,6 +84,12 @@ static bool is_hidden(lch_span name) {
     return name.data[0] == '.' || (name.data[0] == '_' && !memchr(name.data, '=', name.size));
 }
 
+/* A conversion makes these, and its records tell whether another table lies here. */
+static bool is_from_conversion(const sweep *work, lch_span parent, lch_span name) {
+    return parent.size == strlen(work->root) &&
+           (lch_span_is(name, LCH_SHARING_FOLDER) || lch_span_is(name, LCH_SEPARATE_DATA));
+}
+
 /* A hidden folder that is not the table's marks its parent as another format's table. */
 static lochan_status note_hidden_folders(sweep *work, lochan_error *err) {
     const lch_format *format = work->table->format;
@@ -92,7 +101,7 @@ static lochan_status note_hidden_folders(sweep *work, lochan_error *err) {
             lch_span parent = {path, (size_t)(start - path)}, folder = {path, (size_t)(end - path)};
             bool is_own = lch_map_get(&work->own_folders, folder) ||
                           (format->is_own_name && format->is_own_name(name, true));
-            if (is_hidden(name) && !is_own)
+            if (is_hidden(name) && !is_own && !is_from_conversion(work, parent, name))
                 LCH_NEED(lch_map_put(&work->foreign_folders, work->arena, parent, &yes));
         }
     }
@@ -146,7 +155,9 @@ static lochan_status is_other_table(const sweep *work, const char *path, bool *o
 /* Whether another table lies in the same folder, as when one was renamed and its name reused. */
 static lochan_status is_shared(sweep *work, bool *out, lochan_error *err) {
     LCH_TRY(note_hidden_folders(work, err));
-    *out = has(&work->foreign_folders, work->root);
+    /* Read after the listing, so that it covers every table whose files are listed. */
+    LCH_TRY(lch_sharing_of(work->ctx, work->table, &work->sharing, err));
+    *out = work->sharing.has_neighbour || has(&work->foreign_folders, work->root);
     for (size_t i = 0; !*out && i < work->file_count; i++) {
         const char *path = work->files[i].path;
         if (!has(&work->needed, path) && !has(&work->committed, path))
@@ -185,6 +196,23 @@ static void set_log_aside(sweep *work) {
     work->file_count = kept;
 }
 
+/* The chosen paths are those of the listing, and in its order. */
+static lochan_status sort_chosen(sweep *work, lch_vacuum_result *out, lochan_error *err) {
+    const lch_file_info *file = work->files;
+    for (size_t i = 0; i < out->path_count; i++) {
+        while (file->path != out->paths[i])
+            file++;
+        bool state;
+        LCH_TRY(is_state(work, file->path, &state, err));
+        if (state)
+            LCH_PUSH(work->arena, work->states, work->state_count, file->path);
+        else
+            LCH_PUSH(work->arena, work->others, work->other_count, file->path);
+        out->bytes += file->size;
+    }
+    return LOCHAN_OK;
+}
+
 static lochan_status choose_files(sweep *work, int64_t orphan_cutoff_ms, lch_vacuum_result *out,
                                   lochan_error *err) {
     bool shared;
@@ -209,16 +237,22 @@ static lochan_status choose_files(sweep *work, int64_t orphan_cutoff_ms, lch_vac
             (shared || file->modified_ms > orphan_cutoff_ms || !looks_like_ours(work, file->path));
         if (!spared)
             LCH_TRY(in_nested_table(work, file->path, &spared, err));
-        if (spared)
-            continue;
-        if (state)
-            LCH_PUSH(work->arena, work->states, work->state_count, file->path);
-        else
-            LCH_PUSH(work->arena, work->others, work->other_count, file->path);
-        LCH_PUSH(work->arena, out->paths, out->path_count, file->path);
-        out->bytes += file->size;
+        if (!spared)
+            LCH_PUSH(work->arena, out->paths, out->path_count, file->path);
     }
-    return LOCHAN_OK;
+    LCH_TRY(lch_sharing_spare(work->ctx, work->table, out->paths, &out->path_count, err));
+    return sort_chosen(work, out, err);
+}
+
+/* Lets the source of a conversion remove the files that no version names any more. */
+static lochan_status return_borrowed(const sweep *work, lochan_error *err) {
+    const lch_table *table = work->table;
+    const char **paths = NULL;
+    size_t count = 0;
+    if (!work->sharing.borrows)
+        return LOCHAN_OK;
+    LCH_TRY(table->format->reachable_files(work->ctx, work->arena, table, &paths, &count, err));
+    return lch_sharing_keep_only(work->ctx, table, paths, count, err);
 }
 
 typedef struct {
@@ -252,9 +286,21 @@ static lochan_status remove_chosen(const sweep *work, lochan_error *err) {
     return remove_files(work->ctx, work->others, work->other_count, err);
 }
 
-static lochan_status check_owner(const lch_table *table, lch_write_policy *policy,
+/* A converted table disowns its files to hold other engines off. Its records say which are shared.
+ */
+static lochan_status read_policy(lch_context *ctx, const lch_table *table, lch_write_policy *policy,
                                  lochan_error *err) {
+    lch_sharing sharing = {0};
     LCH_TRY(table->format->write_policy(table, policy, err));
+    if (!policy->owns_files)
+        LCH_TRY(lch_sharing_of(ctx, table, &sharing, err));
+    policy->owns_files |= sharing.borrows;
+    return LOCHAN_OK;
+}
+
+static lochan_status check_owner(lch_context *ctx, const lch_table *table, lch_write_policy *policy,
+                                 lochan_error *err) {
+    LCH_TRY(read_policy(ctx, table, policy, err));
     if (!policy->owns_files)
         return lch_fail(err, LOCHAN_INVALID,
                         "cannot remove files of %s: its properties say that it does not own them",
@@ -262,10 +308,11 @@ static lochan_status check_owner(const lch_table *table, lch_write_policy *polic
     return LOCHAN_OK;
 }
 
-static lochan_status choose_retention(const lch_table *table, const lch_vacuum_request *request,
-                                      int64_t *out, lochan_error *err) {
+static lochan_status choose_retention(lch_context *ctx, const lch_table *table,
+                                      const lch_vacuum_request *request, int64_t *out,
+                                      lochan_error *err) {
     lch_write_policy policy;
-    LCH_TRY(check_owner(table, &policy, err));
+    LCH_TRY(check_owner(ctx, table, &policy, err));
     int64_t own = policy.retention_ms >= 0 ? policy.retention_ms : DEFAULT_RETENTION_MS;
     *out = request->retention_ms >= 0 ? request->retention_ms : own;
     if (*out < LCH_MIN(own, DEFAULT_RETENTION_MS) && !request->force)
@@ -285,7 +332,7 @@ typedef struct {
 
 static lochan_status stage_expiry(lch_transaction *txn, void *state, lochan_error *err) {
     vacuum *work = state;
-    LCH_TRY(choose_retention(txn->table, work->request, &work->retention_ms, err));
+    LCH_TRY(choose_retention(txn->ctx, txn->table, work->request, &work->retention_ms, err));
     LCH_TRY(note_reachable(work->files, txn->table, &work->files->committed, err));
     return lch_expire(txn, work->retention_ms, work->now_ms, &work->result->versions_expired, err);
 }
@@ -336,7 +383,7 @@ static lochan_status consult_log(vacuum *work, lochan_error *err) {
     if (table->can.read_only)
         return lch_fail(err, LOCHAN_UNSUPPORTED, "%s is read-only: %s", table->label,
                         table->can.read_only);
-    LCH_TRY(choose_retention(table, work->request, &work->retention_ms, err));
+    LCH_TRY(choose_retention(files->ctx, table, work->request, &work->retention_ms, err));
     LCH_TRY(note_reachable(files, table, &files->committed, err));
     const char **paths = NULL;
     size_t count = 0;
@@ -362,7 +409,10 @@ lochan_status lch_vacuum(lch_context *ctx, lch_arena *arena, const lch_table *ta
     out->table = (lch_table *)files.table;
     int64_t youngest = LCH_MAX(work.retention_ms, YOUNGEST_ORPHAN_MS);
     LCH_TRY(choose_files(&files, work.now_ms - youngest, out, err));
-    return request->dry_run ? LOCHAN_OK : remove_chosen(&files, err);
+    if (request->dry_run)
+        return LOCHAN_OK;
+    LCH_TRY(return_borrowed(&files, err));
+    return remove_chosen(&files, err);
 }
 
 /* Removes the folders above a file that are now empty, up to the table's own. */
@@ -383,7 +433,9 @@ static lochan_status purge(sweep *work, lochan_error *err) {
     for (size_t i = 0; i < work->file_count; i++)
         if (has(&work->committed, work->files[i].path))
             LCH_PUSH(work->arena, paths, count, work->files[i].path);
+    LCH_TRY(lch_sharing_spare(work->ctx, work->table, paths, &count, err));
     LCH_TRY(remove_files(work->ctx, paths, count, err));
+    LCH_TRY(lch_sharing_leave(work->ctx, work->table, err));
     for (size_t i = 0; i < count; i++)
         if (i + 1 == count || !lch_span_equal(folder_of(paths[i]), folder_of(paths[i + 1])))
             LCH_TRY(prune_folders(work, paths[i], err));
@@ -392,7 +444,7 @@ static lochan_status purge(sweep *work, lochan_error *err) {
 
 lochan_status lch_purge(lch_context *ctx, const lch_table *table, lochan_error *err) {
     lch_write_policy policy;
-    LCH_TRY(table->format->write_policy(table, &policy, err));
+    LCH_TRY(read_policy(ctx, table, &policy, err));
     if (!policy.owns_files) {
         lch_notice(ctx, "the files of %s are left: its properties say that it does not own them",
                    table->label);

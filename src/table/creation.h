@@ -8,5 +8,6 @@ static inline lch_change lch_creation_of(const lch_table_definition *definition)
                         .schema = definition->schema,
                         .spec = &definition->spec,
                         .sort_order = &definition->sort_order,
-                        .set_properties = definition->properties};
+                        .set_properties = definition->properties,
+                        .adoption = definition->adoption};
 }

@@ -208,7 +208,7 @@ lochan_status lch_sharing_has_source(lch_context *ctx, const char *folder, const
     lochan_status status = read_records(ctx, &arena, folder, &all, err);
     *found = false;
     for (size_t i = 0; i < all.count; i++)
-        *found |= !all.items[i].is_target && strcmp(all.items[i].format, format) == 0;
+        *found |= !format || (!all.items[i].is_target && strcmp(all.items[i].format, format) == 0);
     lch_arena_free(&arena);
     return status;
 }

@@ -17,7 +17,7 @@ lochan_status lch_sharing_refuse(lch_context *ctx, const lch_table *table, const
                                  size_t count, lochan_error *err);
 
 /* Whether a table of this format was converted from in `folder`. It is then still a table, though
- * another format's metadata may lie beside its files. */
+ * another format's metadata may lie beside its files. With a NULL format, any record counts. */
 lochan_status lch_sharing_has_source(lch_context *ctx, const char *folder, const char *format,
                                      bool *found, lochan_error *err);
 

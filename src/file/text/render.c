@@ -150,15 +150,30 @@ static bool needs_quotes(lch_span text) {
     return found;
 }
 
-static void add_csv_text(lch_buffer *out, lch_span text) {
-    if (!needs_quotes(text)) {
+/* Spreadsheets pass over white space, and some take the full-width signs too. */
+static bool starts_formula(lch_span text) {
+    static const char *const signs[] = {"=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20"};
+    bool found =
+        text.size && (text.data[0] == '\t' || text.data[0] == '\r' || text.data[0] == '\n');
+    text = lch_span_trim(text);
+    for (size_t i = 0; i < LCH_COUNT(signs); i++)
+        found |=
+            text.size >= strlen(signs[i]) && memcmp(text.data, signs[i], strlen(signs[i])) == 0;
+    return found;
+}
+
+static void add_csv_text(lch_buffer *out, lch_span text, bool escape_formulas) {
+    bool escaped = escape_formulas && starts_formula(text);
+    if (!escaped && !needs_quotes(text)) {
         lch_buffer_add(out, text.data, text.size);
         return;
     }
-    char *start = lch_buffer_reserve(out, 2 * text.size + 2), *at = start;
+    char *start = lch_buffer_reserve(out, 2 * text.size + 3), *at = start;
     if (!at)
         return;
     *at++ = '"';
+    if (escaped)
+        *at++ = '\'';
     for (size_t i = 0; i < text.size; i++) {
         if (text.data[i] == '"')
             *at++ = '"';
@@ -168,28 +183,33 @@ static void add_csv_text(lch_buffer *out, lch_span text) {
     out->size += (size_t)(at - start);
 }
 
-void lch_render_csv_header(lch_buffer *out, const lch_field *schema) {
+void lch_render_csv_header(lch_buffer *out, const lch_field *schema, bool escape_formulas) {
     for (size_t i = 0; i < schema->child_count; i++) {
         if (i > 0)
             lch_buffer_byte(out, ',');
-        add_csv_text(out, lch_span_of(schema->children[i].name));
+        add_csv_text(out, lch_span_of(schema->children[i].name), escape_formulas);
     }
     lch_buffer_byte(out, '\n');
 }
 
 static void add_csv_cell(lch_buffer *out, lch_buffer *scratch, const lch_field *field,
-                         const lch_vector *vector, size_t row) {
+                         const lch_vector *vector, size_t row, bool escape_formulas) {
     if (lch_is_nested(field->type)) {
         scratch->size = 0;
         lch_render_json(scratch, field, vector, row);
-        add_csv_text(out, lch_buffer_span(scratch));
+        add_csv_text(out, lch_buffer_span(scratch), false);
         return;
     }
     lch_value value = lch_vector_value(vector, row);
-    if (field->type.kind == LCH_STRING || (field->type.kind == LCH_BINARY && !value.bytes.size))
-        add_csv_text(out, value.bytes);
-    else
+    if (field->type.kind == LCH_STRING) {
+        add_csv_text(out, value.bytes, escape_formulas);
+    } else if (field->type.kind == LCH_BINARY || field->type.kind == LCH_FIXED) {
+        scratch->size = 0; /* base64 may start with a plus */
+        add_scalar(scratch, field->type, &value);
+        add_csv_text(out, lch_buffer_span(scratch), escape_formulas);
+    } else {
         add_scalar(out, field->type, &value);
+    }
 }
 
 /* Readers skip a row with nothing in it, so one of NULLs gets a pair of quotes. They go in a column
@@ -205,7 +225,8 @@ static void add_csv_nulls(lch_buffer *out, const lch_field *schema) {
     }
 }
 
-void lch_render_csv(lch_buffer *out, const lch_field *schema, const lch_vector *batch) {
+void lch_render_csv(lch_buffer *out, const lch_field *schema, const lch_vector *batch,
+                    bool escape_formulas) {
     lch_buffer scratch = {0};
     for (size_t row = 0; row < batch->length; row++) {
         size_t start = out->size;
@@ -213,7 +234,8 @@ void lch_render_csv(lch_buffer *out, const lch_field *schema, const lch_vector *
             if (i > 0)
                 lch_buffer_byte(out, ',');
             if (lch_vector_valid(batch->children[i], row))
-                add_csv_cell(out, &scratch, &schema->children[i], batch->children[i], row);
+                add_csv_cell(out, &scratch, &schema->children[i], batch->children[i], row,
+                             escape_formulas);
         }
         if (out->size - start + 1 == schema->child_count) {
             out->size = start;

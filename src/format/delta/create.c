@@ -1,5 +1,6 @@
 #include "base/system.h"
 #include "catalog/catalog.h"
+#include "format/delta/adopt.h"
 #include "format/delta/state.h"
 #include "format/delta/write.h"
 #include "table/creation.h"
@@ -65,12 +66,14 @@ static lochan_status choose_location(lch_context *ctx, lch_arena *arena, const l
 lochan_status lch_delta_create(lch_context *ctx, const lch_address *address,
                                const lch_table_definition *definition, lch_table **out,
                                lochan_error *err) {
-    const lch_change change = lch_creation_of(definition);
+    lch_change change = lch_creation_of(definition);
     lch_arena arena = {0};
     lch_table *empty = NULL;
     const char *location;
     lochan_status status;
     LCH_CHECK(choose_location(ctx, &arena, address, definition->location, &location, err));
+    if (change.adoption)
+        LCH_CHECK(lch_delta_adopt(&arena, location, change.adoption, &change.set_properties, err));
     LCH_CHECK(lch_delta_empty(address, location, &empty, err));
     status = lch_delta_stage(ctx, empty, &change, NULL, out, err);
 done:

@@ -2,6 +2,7 @@
 #include "base/z85.h"
 #include "codec/compression.h"
 #include "codec/roaring.h"
+#include "format/delta/adopt.h"
 #include "format/delta/deletion_vectors.h"
 #include "format/delta/write.h"
 
@@ -45,12 +46,14 @@ static lochan_status encode_file(const lch_buffer *positions, lch_delta_vector *
     return lch_buffer_status(out, err);
 }
 
-static lochan_status new_vector(lch_arena *arena, lch_delta_vector **out, lochan_error *err) {
+static lochan_status new_vector(lch_arena *arena, const char *folder, lch_delta_vector **out,
+                                lochan_error *err) {
     char text[LCH_UUID_TEXT], uuid[16];
     lch_buffer address = {0};
     LCH_NEW(arena, *out, 1);
     lch_uuid_new(text);
     lch_uuid_parse(lch_span_of(text), uuid);
+    lch_buffer_string(&address, folder);
     lch_z85_encode(&address, (lch_span){uuid, sizeof uuid});
     **out = (lch_delta_vector){'u', lch_buffer_finish(&address, arena), SIZE_OFFSET};
     return LCH_GOT((*out)->address);
@@ -66,7 +69,8 @@ lochan_status lch_delta_write_positions(lch_context *ctx, lch_arena *arena, cons
     lch_overlay *overlay;
     const char *path;
     LCH_NEW(arena, overlay, 1);
-    LCH_TRY(new_vector(arena, &vector, err));
+    LCH_TRY(
+        new_vector(arena, lch_delta_separates_data(table) ? LCH_SEPARATE_DATA : "", &vector, err));
     LCH_TRY(lch_delta_vector_path(arena, table->location, vector, &path, err));
 
     lch_buffer all = {0}, content = {0};

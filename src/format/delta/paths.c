@@ -3,6 +3,7 @@
 #include "base/percent.h"
 #include "format/delta/state.h"
 #include "storage/storage.h"
+#include "table/adoption.h"
 
 #include <inttypes.h>
 
@@ -53,6 +54,7 @@ bool lch_delta_is_own_name(lch_span name, bool is_folder) {
     if (!is_folder)
         return has_ends(name, "", ".parquet") || has_ends(name, "deletion_vector_", ".bin");
     return lch_span_equal(name, lch_span_of(LCH_DELTA_LOG)) ||
+           lch_span_equal(name, lch_span_of(LCH_SEPARATE_DATA)) ||
            lch_span_equal(name, lch_span_of("_change_data")) || memchr(name.data, '=', name.size) ||
            is_random_prefix(name);
 }

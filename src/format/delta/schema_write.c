@@ -195,7 +195,9 @@ static void name_new_field(const lch_delta_schema_writer *writer, const lch_fiel
 /* A field from before mapping was on goes by the name that its files have. */
 static void write_mapping(work *self, const lch_field *field, origin old) {
     lch_delta_schema_writer *writer = self->writer;
-    bool has_id = old.field && writer->before->mapping != LCH_DELTA_UNMAPPED;
+    if (writer->adopts)
+        old = (origin){field, field};
+    bool has_id = writer->adopts || (old.field && writer->before->mapping != LCH_DELTA_UNMAPPED);
     lch_json_put_int(&self->out, LCH_DELTA_COLUMN_ID,
                      has_id ? lch_id_to_stored(old.physical->id) : ++writer->last_column_id);
     char fresh[4 + LCH_UUID_TEXT] = "col-";

@@ -2,6 +2,7 @@
 
 #include "base/system.h"
 #include "catalog/catalog.h"
+#include "format/iceberg/adopt.h"
 #include "format/iceberg/locate.h"
 #include "format/iceberg/name_mapping.h"
 #include "format/iceberg/policy.h"
@@ -200,12 +201,14 @@ static lochan_status start_blank(lch_table *blank, lochan_error *err) {
 lochan_status lch_iceberg_create(lch_context *ctx, const lch_address *address,
                                  const lch_table_definition *definition, lch_table **out,
                                  lochan_error *err) {
-    const lch_change change = lch_creation_of(definition);
+    lch_change change = lch_creation_of(definition);
     lch_table *blank;
     lochan_status status;
     LCH_CHECK(lch_metadata_new_table(address, &blank, err));
     LCH_CHECK(choose_location(ctx, blank, definition->location, err));
     LCH_CHECK(start_blank(blank, err));
+    if (change.adoption)
+        LCH_CHECK(lch_iceberg_adopt(blank, change.adoption, &change.set_properties, err));
     status = lch_iceberg_stage(ctx, blank, &change, NULL, out, err);
 done:
     lch_table_release(blank);
