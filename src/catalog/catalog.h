@@ -56,6 +56,8 @@ typedef struct {
     const char *format;
     const char *metadata_location; /* the current metadata file, which commits swap */
     const char *folder;            /* the format finds the newest version there */
+    /* Only to register with a `folder`, and may be NULL: see declaration.h. */
+    const struct lch_declaration *declaration;
 } lch_catalog_entry;
 
 /* The names, sorted and without the namespace. */

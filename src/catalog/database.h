@@ -18,7 +18,7 @@ typedef enum {
     LCH_DATABASE_CREATE
 } lch_database_access;
 
-typedef struct {
+typedef struct lch_connection {
     struct sqlite3 *handle;
     const char *label;
     bool has_types; /* older catalogs lack the column iceberg_type */
