@@ -6,6 +6,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+lch_context lch_context_aside(const lch_context *ctx) {
+    return (lch_context){.threads = 1,
+                         .memory_limit = ctx->memory_limit,
+                         .settings = ctx->settings,
+                         .access = ctx->access};
+}
+
 lochan_status lch_context_check(lch_context *ctx, lochan_error *err) {
     if (ctx->progress && !lch_on_pool_thread() && !ctx->cancelled) {
         int64_t now = lch_steady_clock_us();

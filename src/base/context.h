@@ -26,6 +26,10 @@ typedef struct lch_context {
     int64_t last_progress_us;
 } lch_context;
 
+/* A context with the same access to storage, for work that goes on beside the call or after it was
+ * cancelled. It has one thread and no callbacks. */
+lch_context lch_context_aside(const lch_context *ctx);
+
 /* Fails with LOCHAN_CANCELLED once the call is cancelled. Cheap: call it per batch or file. */
 lochan_status lch_context_check(lch_context *ctx, lochan_error *err);
 

@@ -2,6 +2,7 @@
 #include "base/map.h"
 #include "base/tasks.h"
 #include "storage/local.h"
+#include "storage/s3/s3.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -41,7 +42,8 @@ lochan_status lch_storage_sync(lch_context *ctx, const char *root, const char *c
     if (root)
         LCH_CHECK(LCH_GOT(root = lch_path_normal(&list.arena, root)));
     for (size_t i = 0; i < count; i++)
-        LCH_CHECK(add_with_folders(&list, root, paths[i], err));
+        if (!lch_path_is_remote(paths[i]))
+            LCH_CHECK(add_with_folders(&list, root, paths[i], err));
     status = lch_parallel_io(ctx, list.count, sync_one, &list, err);
 done:
     lch_arena_free(&list.arena);
@@ -62,6 +64,8 @@ static lochan_status link_new(const char *from, const char *to, lochan_error *er
 
 lochan_status lch_storage_publish(lch_context *ctx, const char *path, lch_span content,
                                   lochan_error *err) {
+    if (lch_path_is_remote(path))
+        return lch_s3_write_if(ctx, path, NULL, content, err);
     LCH_TRY(lch_local_path(path, &path, err));
     lch_arena arena = {0};
     lochan_status status;
@@ -85,14 +89,14 @@ done:
 
 lochan_status lch_storage_replace(lch_context *ctx, const char *path, lch_span content,
                                   lochan_error *err) {
+    if (lch_path_is_remote(path))
+        return lch_s3_write(ctx, path, content, err);
     lch_arena arena = {0};
     lochan_status status;
     lochan_error ignored;
-    const char *name = lch_path_name(path), *temporary = lch_local_temporary(&arena, path);
-    const char *checksum = lch_arena_printf(&arena, "%.*s.%s.crc", (int)(name - path), path, name);
-    LCH_CHECK(LCH_GOT(temporary && checksum));
-    /* Hadoop would check the new content against the checksum that it kept for the old. */
-    LCH_CHECK(lch_storage_remove(ctx, checksum, err));
+    const char *temporary = lch_local_temporary(&arena, path);
+    LCH_CHECK(LCH_GOT(temporary));
+    LCH_CHECK(lch_local_drop_checksum(ctx, &arena, path, err));
     LCH_CHECK(lch_storage_write(ctx, temporary, content, err));
     status = lch_storage_rename(ctx, temporary, path, err);
     if (status != LOCHAN_OK)

@@ -1,6 +1,7 @@
 /* Looking at, listing, renaming and removing files. */
 #include "base/tasks.h"
 #include "storage/local.h"
+#include "storage/s3/s3.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -12,8 +13,9 @@
 
 lochan_status lch_storage_stat(lch_context *ctx, const char *path, lch_file_info *out,
                                lochan_error *err) {
-    (void)ctx;
     *out = (lch_file_info){.path = path};
+    if (lch_path_is_remote(path))
+        return lch_s3_stat(ctx, path, out, err);
     LCH_TRY(lch_local_path(path, &path, err));
     struct stat info;
     if (lch_io_fails(LCH_IO_STAT, path, NULL) || stat(path, &info) != 0)
@@ -103,7 +105,10 @@ lochan_status lch_storage_list(lch_context *ctx, lch_arena *arena, const char *f
                                bool recursive, lch_file_info **out, size_t *count,
                                lochan_error *err) {
     listing list = {ctx, arena};
-    LCH_TRY(visit_folder(&list, folder, recursive ? add_tree : add_entry, err));
+    if (lch_path_is_remote(folder))
+        LCH_TRY(lch_s3_list(ctx, arena, folder, recursive, &list.files, &list.count, err));
+    else
+        LCH_TRY(visit_folder(&list, folder, recursive ? add_tree : add_entry, err));
     return hand_over(&list, out, count);
 }
 
@@ -123,7 +128,9 @@ lochan_status lch_storage_glob(lch_context *ctx, lch_arena *arena, const char *p
                                lch_file_info **out, size_t *count, lochan_error *err) {
     listing list = {ctx, arena};
     LCH_TRY(add_entry(&list, pattern, err));
-    if (!list.count)
+    if (!list.count && lch_path_is_remote(pattern))
+        LCH_TRY(lch_s3_match(ctx, arena, pattern, &list.files, &list.count, err));
+    else if (!list.count)
         LCH_TRY(add_matches(&list, lch_path_local(pattern), err));
     if (!list.count)
         return lch_fail(err, LOCHAN_NO_SUCH_FILE, "no such file: %s", pattern);
@@ -141,7 +148,8 @@ lochan_status lch_storage_rename(lch_context *ctx, const char *from, const char 
 }
 
 lochan_status lch_storage_remove(lch_context *ctx, const char *path, lochan_error *err) {
-    (void)ctx;
+    if (lch_path_is_remote(path))
+        return lch_s3_remove(ctx, path, err);
     LCH_TRY(lch_local_path(path, &path, err));
     if ((lch_io_fails(LCH_IO_REMOVE, path, NULL) || remove(path) != 0) && errno != ENOENT)
         return lch_io_error("remove", path, err);
@@ -160,6 +168,11 @@ static lochan_status remove_one(void *state, size_t index, lochan_error *err) {
 
 lochan_status lch_storage_remove_all(lch_context *ctx, const char *const *paths, size_t count,
                                      lochan_error *err) {
+    size_t remote = 0;
+    while (remote < count && lch_path_is_remote(paths[remote]))
+        remote++;
+    if (count && remote == count)
+        return lch_s3_remove_all(ctx, paths, count, err);
     return lch_parallel_io(ctx, count, remove_one, &(removal){ctx, paths}, err);
 }
 
@@ -170,8 +183,37 @@ static lochan_status remove_tree(listing *list, const char *path, lochan_error *
 }
 
 lochan_status lch_storage_remove_tree(lch_context *ctx, const char *folder, lochan_error *err) {
+    if (lch_path_is_remote(folder))
+        return lch_s3_remove_tree(ctx, folder, false, err);
     lch_arena arena = {0};
     lochan_status status = remove_tree(&(listing){ctx, &arena}, folder, err);
+    lch_arena_free(&arena);
+    return status;
+}
+
+static bool share_folder(const char *a, const char *b) {
+    size_t size = (size_t)(lch_path_name(a) - a);
+    return strncmp(a, b, size) == 0 && lch_path_name(b) == b + size;
+}
+
+static lochan_status prune_above(lch_context *ctx, lch_arena *arena, const char *root,
+                                 const char *path, lochan_error *err) {
+    lochan_error not_empty;
+    do {
+        LCH_NEED(path = lch_path_parent(arena, path));
+    } while (lch_storage_remove(ctx, path, &not_empty) == LOCHAN_OK && strlen(path) > strlen(root));
+    return LOCHAN_OK;
+}
+
+lochan_status lch_storage_prune(lch_context *ctx, const char *root, const char *const *paths,
+                                size_t count, lochan_error *err) {
+    if (lch_path_is_remote(root))
+        return lch_s3_remove_tree(ctx, root, true, err);
+    lch_arena arena = {0};
+    lochan_status status = LOCHAN_OK;
+    for (size_t i = 0; i < count && status == LOCHAN_OK; i++)
+        if (i + 1 == count || !share_folder(paths[i], paths[i + 1]))
+            status = prune_above(ctx, &arena, root, paths[i], err);
     lch_arena_free(&arena);
     return status;
 }

@@ -216,6 +216,7 @@ static CURLcode set_request(transfer *self, struct curl_slist *headers, const ch
     SET(CURLOPT_URL, request->url);
     SET(CURLOPT_PATH_AS_IS, 1L);
     SET(CURLOPT_USERAGENT, "lochan/" LOCHAN_VERSION_TEXT);
+    SET(CURLOPT_ACCEPT_ENCODING, request->verbatim ? NULL : "gzip");
     SET(CURLOPT_HTTPHEADER, headers);
     SET(CURLOPT_NOBODY, (long)(strcmp(request->method, "HEAD") == 0));
     if (request->body.size || request->method[0] == 'P') {
@@ -380,6 +381,11 @@ void lch_http_escape(lch_buffer *out, lch_span text, const char *keep) {
         else
             lch_buffer_printf(out, "%%%02X", byte);
     }
+}
+
+int64_t lch_http_date_ms(const char *header) {
+    time_t seconds = curl_getdate(header, NULL);
+    return seconds < 0 ? 0 : seconds * INT64_C(1000);
 }
 
 lch_span lch_http_host(const char *url) {

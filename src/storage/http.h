@@ -33,6 +33,7 @@ typedef struct {
     char *into;
     size_t into_size;
 
+    bool verbatim;                /* ask for no compression, and undo none */
     const atomic_bool *abandoned; /* may be NULL; cancels this request alone */
 
     /* If `aws_region` is set, the request is signed for S3 with Signature Version 4. */
@@ -58,6 +59,8 @@ lochan_status lch_http_back_off(lch_context *ctx, int attempt, lochan_error *err
 
 /* Appends `text` with %XX for each byte but letters, digits, "-._~" and those in `keep`. */
 void lch_http_escape(lch_buffer *out, lch_span text, const char *keep);
+
+int64_t lch_http_date_ms(const char *header); /* 0 if it is no date */
 
 /* The host and port of a URL, without a user or password. For messages. */
 lch_span lch_http_host(const char *url);

@@ -1,4 +1,5 @@
 #include "storage/local.h"
+#include "storage/s3/s3.h"
 
 #include "base/system.h"
 
@@ -29,8 +30,10 @@ lochan_status lch_local_path(const char *location, const char **out, lochan_erro
     *out = lch_path_local(location);
     size_t scheme = lch_path_scheme(*out);
     if (scheme) /* the rest may hold a secret */
-        return lch_fail(err, LOCHAN_UNSUPPORTED,
-                        "%.*s:// locations are not supported: use a local path", (int)scheme, *out);
+        return lch_fail(err, LOCHAN_UNSUPPORTED, "%.*s:// locations are not supported%s",
+                        (int)scheme, *out,
+                        lch_path_is_remote(*out) ? " for this: use a local path"
+                                                 : ": use a local path or s3://");
     return LOCHAN_OK;
 }
 
@@ -63,7 +66,8 @@ static lochan_status make_folders(const char *path, size_t size, lochan_error *e
 }
 
 lochan_status lch_storage_make_folder(lch_context *ctx, const char *path, lochan_error *err) {
-    (void)ctx;
+    if (lch_path_is_remote(path))
+        return lch_s3_make_folder(ctx, path, err);
     LCH_TRY(lch_local_path(path, &path, err));
     return make_folders(path, strlen(path), err);
 }
@@ -118,6 +122,13 @@ char *lch_local_temporary(lch_arena *arena, const char *path) {
     char uuid[LCH_UUID_TEXT];
     lch_uuid_new(uuid);
     return lch_arena_printf(arena, "%.*s.%s.tmp", (int)(lch_path_name(path) - path), path, uuid);
+}
+
+lochan_status lch_local_drop_checksum(lch_context *ctx, lch_arena *arena, const char *path,
+                                      lochan_error *err) {
+    const char *name = lch_path_name(path), *checksum;
+    LCH_NEED(checksum = lch_arena_printf(arena, "%.*s.%s.crc", (int)(name - path), path, name));
+    return lch_storage_remove(ctx, checksum, err);
 }
 
 lochan_status lch_local_sync(const char *path, lochan_error *err) {

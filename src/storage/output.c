@@ -1,5 +1,6 @@
 #include "base/buffer.h"
 #include "storage/local.h"
+#include "storage/s3/s3.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,6 +16,8 @@ struct lch_output {
     const char *path;
     const char *replaces; /* where `path` goes once it is whole, or NULL */
     int descriptor;       /* of a stream; -1 for a file, which is opened for each write */
+    lch_upload *upload;   /* in place of a file */
+    lch_buffer *buffer;   /* likewise */
     bool owns_descriptor, unfinished_file;
     int64_t size;
 };
@@ -42,8 +45,17 @@ static lochan_status hand_over(lochan_status status, lch_output *output, lch_out
     return status;
 }
 
+static lochan_status begin_upload(lch_context *ctx, const char *path, lch_output **out,
+                                  lochan_error *err) {
+    lch_output *output;
+    LCH_TRY(new_output(ctx, &output, err));
+    return hand_over(lch_upload_open(ctx, path, &output->upload, err), output, out);
+}
+
 lochan_status lch_output_create(lch_context *ctx, const char *path, lch_output **out,
                                 lochan_error *err) {
+    if (lch_path_is_remote(path))
+        return begin_upload(ctx, path, out, err);
     lch_output *output;
     LCH_TRY(lch_local_path(path, &path, err));
     LCH_TRY(new_output(ctx, &output, err));
@@ -70,10 +82,18 @@ static lochan_status begin_replacement(lch_output *output, const char *path, loc
 
 lochan_status lch_output_replace(lch_context *ctx, const char *path, lch_output **out,
                                  lochan_error *err) {
+    if (lch_path_is_remote(path))
+        return begin_upload(ctx, path, out, err);
     lch_output *output;
     LCH_TRY(lch_local_path(path, &path, err));
     LCH_TRY(new_output(ctx, &output, err));
     return hand_over(begin_replacement(output, path, err), output, out);
+}
+
+lochan_status lch_output_to_buffer(lch_buffer *buffer, lch_output **out, lochan_error *err) {
+    LCH_TRY(new_output(NULL, out, err));
+    (*out)->buffer = buffer;
+    return LOCHAN_OK;
 }
 
 lochan_status lch_output_borrow(int descriptor, lch_output **out, lochan_error *err) {
@@ -105,8 +125,22 @@ static lochan_status write_parts(lch_output *output, int descriptor, const lch_s
     return LOCHAN_OK;
 }
 
+static lochan_status pass_on(lch_output *output, const lch_span *parts, size_t count,
+                             lochan_error *err) {
+    for (size_t i = 0; i < count; i++) {
+        if (output->upload)
+            LCH_TRY(lch_upload_write(output->upload, parts[i], err));
+        else
+            lch_buffer_add(output->buffer, parts[i].data, parts[i].size);
+        output->size += (int64_t)parts[i].size;
+    }
+    return output->upload ? LOCHAN_OK : lch_buffer_status(output->buffer, err);
+}
+
 lochan_status lch_output_write(lch_output *output, const lch_span *parts, size_t count,
                                lochan_error *err) {
+    if (output->upload || output->buffer)
+        return pass_on(output, parts, count, err);
     if (output->descriptor >= 0)
         return write_parts(output, output->descriptor, parts, count, err);
     int descriptor = open(output->path, O_WRONLY | O_APPEND | O_CLOEXEC);
@@ -127,6 +161,8 @@ int64_t lch_output_size(const lch_output *output) {
 }
 
 lochan_status lch_output_finish(lch_output *output, lochan_error *err) {
+    if (output->upload)
+        return lch_upload_finish(output->upload, err);
     if (output->replaces) {
         LCH_TRY(lch_local_sync(output->path, err));
         LCH_TRY(lch_storage_rename(output->ctx, output->path, output->replaces, err));
@@ -141,6 +177,7 @@ void lch_output_close(lch_output *output) {
     lochan_error ignored;
     if (output->unfinished_file)
         lch_storage_remove(output->ctx, output->path, &ignored);
+    lch_upload_close(output->upload);
     if (output->owns_descriptor)
         close(output->descriptor);
     lch_arena_free(&output->arena);
@@ -149,6 +186,8 @@ void lch_output_close(lch_output *output) {
 
 lochan_status lch_storage_write(lch_context *ctx, const char *path, lch_span content,
                                 lochan_error *err) {
+    if (lch_path_is_remote(path))
+        return lch_s3_write(ctx, path, content, err);
     int descriptor;
     LCH_TRY(lch_local_path(path, &path, err));
     LCH_TRY(lch_local_create(path, &descriptor, err));

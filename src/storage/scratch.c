@@ -43,6 +43,11 @@ lochan_status lch_scratch_read(lch_scratch *scratch, int64_t offset, size_t size
     return lch_local_read(scratch->descriptor, scratch->path, offset, size, out, err);
 }
 
+void lch_scratch_discard(lch_scratch *scratch, lch_byte_range range) {
+    fallocate(scratch->descriptor, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, range.offset,
+              range.size);
+}
+
 void lch_scratch_close(lch_scratch *scratch) {
     if (scratch)
         close(scratch->descriptor);

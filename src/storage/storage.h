@@ -2,11 +2,13 @@
  * whose key is taken as it is. Any other scheme is refused by name.
  *
  * On S3 each call is a round trip or more, so make few, and independent ones in lch_parallel_io. A
- * folder exists there while it holds a file, times have whole seconds, a file appears whole and
- * durable when it is finished, and nothing can be renamed. */
+ * folder exists there while it holds a file or a marker, times may have whole seconds, a file
+ * appears whole and durable when it is finished, and nothing can be renamed. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/context.h"
+#include "base/map.h"
 
 /* The local path that a location names: "file:///a", "file:/a" and "/a" give "/a". Borrowed. */
 const char *lch_path_local(const char *location);
@@ -36,6 +38,17 @@ lochan_status lch_storage_stat(lch_context *ctx, const char *path, lch_file_info
 lochan_status lch_storage_list(lch_context *ctx, lch_arena *arena, const char *folder,
                                bool recursive, lch_file_info **out, size_t *count,
                                lochan_error *err);
+
+/* Between these two, this thread's questions about S3 are answered from one listing per folder,
+ * so nothing may be written meanwhile. Listing a folder a second time asks the store again. */
+typedef struct lch_glance {
+    lch_context *ctx;
+    struct lch_glance *outer;
+    lch_arena arena;
+    lch_map folders;
+} lch_glance;
+void lch_glance_begin(lch_context *ctx, lch_glance *glance);
+void lch_glance_end(lch_glance *glance);
 
 /* The file that `pattern` names, or else the files that match it as a glob. Fails if none do. */
 lochan_status lch_storage_glob(lch_context *ctx, lch_arena *arena, const char *pattern,
@@ -80,15 +93,36 @@ lochan_status lch_storage_remove_all(lch_context *ctx, const char *const *paths,
                                      lochan_error *err); /* many files, in batches or in parallel */
 lochan_status lch_storage_remove_tree(lch_context *ctx, const char *folder, lochan_error *err);
 
+/* Removes the folders that are empty now that these sorted files are gone, up to `root` itself. */
+lochan_status lch_storage_prune(lch_context *ctx, const char *root, const char *const *paths,
+                                size_t count, lochan_error *err);
+
+typedef struct {
+    int64_t offset, size;
+} lch_byte_range;
+
 /* A file to read from, by any number of threads. */
 typedef struct lch_input lch_input;
 lochan_status lch_input_open(lch_context *ctx, const char *path, lch_input **out,
                              lochan_error *err);
+/* On S3, opening is one request, which also fetches the end of the file: here `tail_size` bytes. */
+lochan_status lch_input_open_tail(lch_context *ctx, const char *path, size_t tail_size,
+                                  lch_input **out, lochan_error *err);
 int64_t lch_input_size(const lch_input *input);
 /* A range outside the file is LOCHAN_CORRUPT. */
 lochan_status lch_input_read(lch_input *input, int64_t offset, size_t size, void *out,
                              lochan_error *err);
 void lch_input_close(lch_input *input);
+
+/* Tells, once and before threads share the input, which ranges will be read, and may reorder them.
+ * On S3 they are merged where they lie close, and fetched in parallel ahead of the reads. Each is
+ * kept until it has been read once, or forgotten. On a disk these calls do nothing. */
+lochan_status lch_input_expect(lch_input *input, lch_byte_range *ranges, size_t count,
+                               lochan_error *err);
+void lch_input_forget(lch_input *input, lch_byte_range range);
+/* `size`, cut short at the end of the expected range that holds `offset`: how far to read ahead. */
+size_t lch_input_expected(lch_input *input, int64_t offset, size_t size);
+int64_t lch_input_allowance(const lch_context *ctx); /* the most that one input fetches ahead */
 
 /* A file being written from front to back. Thousands may be open: none holds a descriptor. */
 typedef struct lch_output lch_output;
@@ -100,6 +134,8 @@ lochan_status lch_output_replace(lch_context *ctx, const char *path, lch_output 
                                  lochan_error *err);
 /* Writes to a descriptor that the caller owns, such as standard output. */
 lochan_status lch_output_borrow(int descriptor, lch_output **out, lochan_error *err);
+/* Appends to a buffer that the caller owns. */
+lochan_status lch_output_to_buffer(lch_buffer *buffer, lch_output **out, lochan_error *err);
 lochan_status lch_output_write(lch_output *output, const lch_span *parts, size_t count,
                                lochan_error *err);
 int64_t lch_output_size(const lch_output *output);
@@ -113,6 +149,7 @@ lochan_status lch_scratch_write(lch_scratch *scratch, lch_span bytes, int64_t *o
                                 lochan_error *err);
 lochan_status lch_scratch_read(lch_scratch *scratch, int64_t offset, size_t size, void *out,
                                lochan_error *err);
+void lch_scratch_discard(lch_scratch *scratch, lch_byte_range range); /* frees its disk space */
 void lch_scratch_close(lch_scratch *scratch);
 
 /* The test seam: when set, it runs before each system call, which fails with the errno it

@@ -1,5 +1,6 @@
 /* Replacing a small file only if it still has the content that was read. */
 #include "storage/local.h"
+#include "storage/s3/s3.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,6 +15,7 @@ static lochan_status swap_locked(lch_context *ctx, lch_arena *arena, const char 
         (status == LOCHAN_OK && !lch_span_equal(present, expected)))
         return lch_fail(err, LOCHAN_CONFLICT, "another writer changed %s first", path);
     LCH_TRY(status);
+    LCH_TRY(lch_local_drop_checksum(ctx, arena, path, err));
     lch_output *output;
     LCH_TRY(lch_output_replace(ctx, path, &output, err));
     LCH_CHECK(lch_output_write(output, &content, 1, err));
@@ -37,6 +39,8 @@ static lochan_status swap_local(lch_context *ctx, lch_arena *arena, const char *
         ;
     lochan_status status = result ? lch_io_error("lock", folder, err)
                                   : swap_locked(ctx, arena, path, expected, content, err);
+    if (status == LOCHAN_OK && lch_local_sync(folder, err) != LOCHAN_OK)
+        status = err->status = LOCHAN_COMMIT_UNKNOWN;
     flock(descriptor, LOCK_UN); /* a child forked meanwhile has the descriptor too */
     close(descriptor);
     return status;
@@ -44,6 +48,8 @@ static lochan_status swap_local(lch_context *ctx, lch_arena *arena, const char *
 
 lochan_status lch_storage_swap(lch_context *ctx, const char *path, lch_span expected,
                                lch_span content, lochan_error *err) {
+    if (lch_path_is_remote(path))
+        return lch_s3_write_if(ctx, path, &expected, content, err);
     lch_arena arena = {0};
     lochan_status status = swap_local(ctx, &arena, path, expected, content, err);
     lch_arena_free(&arena);

@@ -53,10 +53,6 @@ typedef struct {
 } lch_stored_node;
 
 typedef struct {
-    int64_t offset, size;
-} lch_byte_range;
-
-typedef struct {
     lch_span min, max;   /* `data` is NULL if absent */
     int64_t nulls, nans; /* -1 if absent */
     bool deprecated;     /* the bounds are from the old fields, which compare signed */
