@@ -17,9 +17,11 @@ typedef struct lochan_catalog lochan_catalog;
 /* Opens a catalog, and creates nothing until something is written. `name` is NULL for the default
  * one. The properties are laid over those that .pyiceberg.yaml and PYICEBERG_ variables give it:
  *
- *   type          "sql" (the default), "hadoop", or "path" for no names at all, only paths
+ *   type          "sql" (the default), "hadoop", "rest", or "path" for no names, only paths
  *   warehouse     the folder for new tables; by default $LOCHAN_WAREHOUSE, else ./warehouse
- *   uri           of a sql catalog, as sqlite:///FILE; by default catalog.db in the warehouse
+ *   uri           of a sql catalog, as sqlite:///FILE; by default catalog.db in the warehouse;
+ *                 or of a REST catalog's server, which is asked for its settings at once
+ *   token         a REST catalog's bearer token; or `credential`, as ID:SECRET, for OAuth2
  *   threads       how many one call may use; by default the cores available
  *   memory-limit  of one call, such as "512MB"; by default a share of the memory available
  *

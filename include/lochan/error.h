@@ -20,7 +20,9 @@ typedef enum lochan_status {
     LOCHAN_NO_SUCH_NAMESPACE = 11,
     LOCHAN_TABLE_EXISTS = 12,
     LOCHAN_NAMESPACE_EXISTS = 13,
-    LOCHAN_NAMESPACE_NOT_EMPTY = 14
+    LOCHAN_NAMESPACE_NOT_EMPTY = 14,
+    LOCHAN_UNAUTHORIZED = 15, /* a catalog's server does not accept the credentials */
+    LOCHAN_FORBIDDEN = 16     /* it accepts them, but they do not allow this */
 } lochan_status;
 
 /* Owned by the caller, and filled in only when a call fails. */

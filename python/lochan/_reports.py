@@ -12,6 +12,10 @@ class ConflictError(exceptions.CommitFailedException, exceptions.ValidationExcep
     """PyIceberg raises either of these for a conflict, so scripts catch either."""
 
 
+class SignInError(exceptions.UnauthorizedError, exceptions.OAuthError):
+    """PyIceberg raises either of these for credentials that are turned down."""
+
+
 # By lochan_status.
 _ERRORS: dict[int, type[Exception]] = {
     1: ValueError,
@@ -28,6 +32,8 @@ _ERRORS: dict[int, type[Exception]] = {
     12: exceptions.TableAlreadyExistsError,
     13: exceptions.NamespaceAlreadyExistsError,
     14: exceptions.NamespaceNotEmptyError,
+    15: SignInError,
+    16: exceptions.ForbiddenError,
 }
 
 

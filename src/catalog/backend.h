@@ -10,7 +10,8 @@ typedef struct {
 
 typedef struct {
     bool is_directory;
-    lochan_status (*open)(lch_catalog *catalog, lochan_error *err);
+    const char *only_format; /* NULL if it holds any */
+    lochan_status (*open)(lch_context *ctx, lch_catalog *catalog, lochan_error *err);
 
     /* Lists may be in any order, and may repeat. */
     lochan_status (*list_namespaces)(lch_context *ctx, lch_arena *arena, lch_catalog *catalog,
@@ -37,7 +38,7 @@ typedef struct {
     lochan_status (*drop)(lch_context *ctx, lch_catalog *catalog, const char *namespace,
                           const char *name, lochan_error *err);
 
-    /* NULL in a directory catalog. */
+    /* NULL in a directory catalog. A REST catalog has no `swap` and no `default_location`. */
     lochan_status (*add)(lch_context *ctx, lch_catalog *catalog, const char *namespace,
                          const char *name, const lch_catalog_entry *entry, lochan_error *err);
     lochan_status (*swap)(lch_context *ctx, lch_catalog *catalog, const char *namespace,
@@ -48,13 +49,13 @@ typedef struct {
                             lochan_error *err);
 } lch_catalog_backend;
 
-extern const lch_catalog_backend lch_sqlite_catalog, lch_directory_catalog;
+extern const lch_catalog_backend lch_sqlite_catalog, lch_directory_catalog, lch_rest_catalog;
 
 struct lch_catalog {
     const lch_catalog_backend *backend;
     const char *name;
     lch_options properties;
-    const char *warehouse; /* absolute */
+    const char *warehouse; /* absolute; NULL in a REST catalog */
     void *state;           /* the backend's */
     lch_arena *arena;      /* owns all of this */
     atomic_size_t references;
@@ -67,6 +68,8 @@ static inline bool lch_is_default_namespace(const char *namespace) {
 /* Whether a name stays one visible folder when it is put in a path. */
 bool lch_is_folder_name(const char *name);
 lochan_status lch_check_folder_name(const char *name, lochan_error *err);
+
+lochan_status lch_check_namespace(const char *namespace, lochan_error *err);
 
 /* Adds the full name of a namespace. `parent` may be NULL. */
 lochan_status lch_names_add(lch_names *names, lch_arena *arena, const char *parent, lch_span name,

@@ -1,6 +1,7 @@
 #include "catalog/backend.h"
 
 #include "catalog/configuration.h"
+#include "catalog/rest.h"
 #include "storage/storage.h"
 
 #include <stdlib.h>
@@ -18,10 +19,13 @@ static lochan_status choose_backend(lch_catalog *catalog, lochan_error *err) {
         catalog->backend = &lch_sqlite_catalog;
     else if (strcasecmp(type, "hadoop") == 0)
         catalog->backend = &lch_directory_catalog;
+    else if (strcasecmp(type, "rest") == 0)
+        catalog->backend = &lch_rest_catalog;
     else
-        return lch_fail(err, LOCHAN_UNSUPPORTED,
-                        "catalog %s has the type '%s', which is not supported: use sql or hadoop",
-                        catalog->name, type);
+        return lch_fail(
+            err, LOCHAN_UNSUPPORTED,
+            "catalog %s has the type '%s', which is not supported: use sql, hadoop or rest",
+            catalog->name, type);
     return LOCHAN_OK;
 }
 
@@ -56,9 +60,10 @@ lochan_status lch_catalog_open(lch_context *ctx, const char *name, const lch_opt
     if (properties)
         LCH_CHECK(lch_options_set_all(&catalog->properties, arena, properties, err));
     LCH_CHECK(choose_backend(catalog, err));
-    LCH_CHECK(find_warehouse(catalog, err));
+    if (!lch_catalog_is_rest(catalog))
+        LCH_CHECK(find_warehouse(catalog, err));
     if (catalog->backend->open)
-        LCH_CHECK(catalog->backend->open(catalog, err));
+        LCH_CHECK(catalog->backend->open(ctx, catalog, err));
     *out = catalog;
 done:
     if (status != LOCHAN_OK)
@@ -97,6 +102,21 @@ bool lch_catalog_is_directory(const lch_catalog *catalog) {
     return catalog->backend->is_directory;
 }
 
+const char *lch_catalog_only_format(const lch_catalog *catalog) {
+    return catalog->backend->only_format;
+}
+
+lochan_status lch_catalog_check_format(const lch_catalog *catalog, const char *format,
+                                       lochan_error *err) {
+    const char *only = catalog->backend->only_format;
+    if (only && strcmp(only, format) != 0)
+        return lch_fail(err, LOCHAN_UNSUPPORTED,
+                        "catalog %s is a REST catalog, which holds only %s tables: name a %s table "
+                        "by its path, as in %s.`PATH`, or use a sql catalog",
+                        catalog->name, only, format, format);
+    return LOCHAN_OK;
+}
+
 lochan_status lch_no_such_namespace(const char *namespace, lochan_error *err) {
     return lch_fail(err, LOCHAN_NO_SUCH_NAMESPACE,
                     "namespace %s does not exist; CREATE NAMESPACE makes one", namespace);
@@ -113,6 +133,9 @@ lochan_status lch_namespace_not_empty(const char *namespace, lochan_error *err) 
 
 lochan_status lch_no_such_table(const lch_catalog *catalog, const char *namespace, const char *name,
                                 lochan_error *err) {
+    if (!catalog->warehouse)
+        return lch_fail(err, LOCHAN_NO_SUCH_TABLE, "table %s.%s does not exist in catalog %s",
+                        namespace, name, catalog->name);
     return lch_fail(err, LOCHAN_NO_SUCH_TABLE,
                     "table %s.%s does not exist in catalog %s (warehouse %s)", namespace, name,
                     catalog->name, catalog->warehouse);
@@ -138,7 +161,7 @@ static lochan_status check_name(const char *name, lochan_error *err) {
     return LOCHAN_OK;
 }
 
-static lochan_status check_namespace(const char *namespace, lochan_error *err) {
+lochan_status lch_check_namespace(const char *namespace, lochan_error *err) {
     LCH_TRY(check_name(namespace, err));
     if (namespace[0] == '.' || lch_ends_with(namespace, ".") || strstr(namespace, ".."))
         return lch_fail(err, LOCHAN_INVALID, "the namespace '%s' has an empty level", namespace);
@@ -198,7 +221,7 @@ static const lch_options *or_none(const lch_options *options) {
 lochan_status lch_catalog_create_namespace(lch_context *ctx, lch_catalog *catalog,
                                            const char *namespace, const lch_options *properties,
                                            lochan_error *err) {
-    LCH_TRY(check_namespace(namespace, err));
+    LCH_TRY(lch_check_namespace(namespace, err));
     return catalog->backend->create_namespace(ctx, catalog, namespace, or_none(properties), err);
 }
 
@@ -241,9 +264,12 @@ lochan_status lch_catalog_lookup(lch_context *ctx, lch_arena *arena, lch_catalog
 lochan_status lch_catalog_default_location(lch_context *ctx, lch_arena *arena, lch_catalog *catalog,
                                            const char *namespace, const char *name,
                                            const char **out, lochan_error *err) {
-    LCH_TRY(check_namespace(namespace, err));
+    LCH_TRY(lch_check_namespace(namespace, err));
     LCH_TRY(check_name(name, err));
     LCH_TRY(lch_check_folder_name(name, err));
+    if (!catalog->backend->default_location)
+        return lch_fail(err, LOCHAN_UNSUPPORTED, "the server of catalog %s places its tables",
+                        catalog->name);
     return catalog->backend->default_location(ctx, arena, catalog, namespace, name, out, err);
 }
 
@@ -261,6 +287,7 @@ lochan_status lch_catalog_register(lch_context *ctx, lch_catalog *catalog, const
                                    const char *name, const lch_catalog_entry *entry,
                                    lochan_error *err) {
     LCH_TRY(need_entries(catalog, "register", err));
+    LCH_TRY(lch_catalog_check_format(catalog, entry->format, err));
     LCH_TRY(check_name(name, err));
     return catalog->backend->add(ctx, catalog, namespace, name, entry, err);
 }

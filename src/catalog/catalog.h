@@ -10,7 +10,8 @@
 typedef struct lch_catalog lch_catalog;
 
 /* `name` is NULL for the default catalog. `properties` (may be NULL) have PyIceberg's keys, and
- * are laid over those of .pyiceberg.yaml and the environment. Opening creates nothing. */
+ * are laid over those of .pyiceberg.yaml and the environment. Opening creates nothing, and
+ * asks a REST catalog's server for its settings. */
 lochan_status lch_catalog_open(lch_context *ctx, const char *name, const lch_options *properties,
                                lch_catalog **out, lochan_error *err);
 lch_catalog *lch_catalog_retain(lch_catalog *catalog);
@@ -25,6 +26,17 @@ const lch_options *lch_catalog_properties(const lch_catalog *catalog);
 /* True if a table is nothing but its folder, as in a hadoop catalog. Then its format creates and
  * commits it there, at the default location alone, and never registers or swaps it. */
 bool lch_catalog_is_directory(const lch_catalog *catalog);
+
+/* The format of all its tables, or NULL if they may have any. */
+const char *lch_catalog_only_format(const lch_catalog *catalog);
+lochan_status lch_catalog_check_format(const lch_catalog *catalog, const char *format,
+                                       lochan_error *err);
+
+/* For a table at `location` that was loaded elsewhere: lets `ctx` reach its files with the
+ * credentials that the catalog vends, if it does. It asks once. `catalog` may be NULL. */
+lochan_status lch_catalog_grant_storage(lch_context *ctx, lch_catalog *catalog,
+                                        const char *namespace, const char *name,
+                                        const char *location, lochan_error *err);
 
 /* Namespaces. One that is missing is LOCHAN_NO_SUCH_NAMESPACE. */
 
@@ -51,7 +63,7 @@ lochan_status lch_catalog_alter_namespace(lch_context *ctx, lch_catalog *catalog
 
 /* Tables. One that is missing is LOCHAN_NO_SUCH_TABLE. */
 
-/* Exactly one of `metadata_location` and `folder` is set. */
+/* Exactly one of `metadata_location` and `folder` is set, or in a REST catalog neither. */
 typedef struct {
     const char *format;
     const char *metadata_location; /* the current metadata file, which commits swap */

@@ -13,6 +13,9 @@
 /* Settings are flattened: catalog, its name and the property make one key, joined by this. */
 #define LEVEL "\n"
 
+/* Mappings within a catalog's, such as auth: oauth2:, make properties with dots. */
+#define MAX_KEY_DEPTH 5
+
 typedef struct {
     yaml_parser_t parser;
     lch_arena *arena;
@@ -71,8 +74,9 @@ static lochan_status read_collection(yaml_reader *reader, const char *prefix, in
             key = NULL;
         if (opens(type)) {
             const char *inner = NULL;
-            if (key && type == YAML_MAPPING_START_EVENT && depth < 2)
-                LCH_NEED(inner = lch_arena_printf(reader->arena, "%s" LEVEL, key));
+            if (key && type == YAML_MAPPING_START_EVENT && depth < MAX_KEY_DEPTH)
+                LCH_NEED(inner =
+                             lch_arena_printf(reader->arena, "%s%s", key, depth < 2 ? LEVEL : "."));
             LCH_TRY(read_collection(reader, inner, depth + 1, err));
         } else if (is_key && prefix) {
             LCH_NEED(key = lch_arena_printf(reader->arena, "%s%s", prefix, lower_case(text)));

@@ -46,6 +46,8 @@ lochan_status lch_session_open(lch_context *ctx, lch_arena *arena, const lch_ses
                                const lch_address *address, const char *format, lch_table **out,
                                lochan_error *err) {
     const lch_format *chosen;
+    if (address->name && !format)
+        format = lch_catalog_only_format(address->catalog);
     if (address->name && !format) {
         lch_catalog_entry entry;
         LCH_TRY(lch_catalog_lookup(ctx, arena, address->catalog, address->namespace, address->name,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -46,6 +46,15 @@ def _table(identifier: Identifier) -> str:
     return _sql.dotted(_levels(identifier))
 
 
+def _flattened(properties: Properties, prefix: str = "") -> dict[str, object]:
+    """PyIceberg takes `auth` and `ssl` as nested dictionaries."""
+    flat: dict[str, object] = {}
+    for key, value in properties.items():
+        name = prefix + key
+        flat.update(_flattened(value, f"{name}.") if isinstance(value, Mapping) else {name: value})
+    return flat
+
+
 def _layout(schema: _arrow.ArrowSchema, spec: PartitionSpec, order: SortOrder) -> dict[str, str]:
     """The options for what refers to columns by id. The table numbers its columns afresh."""
     if not isinstance(schema, Schema):
@@ -75,7 +84,7 @@ class Catalog:
     """A table is "t", "db.t", "catalog.db.t" or a tuple of those parts."""
 
     def __init__(self, name: str | None = None, **properties: object) -> None:
-        self._handle = _native.catalog_open(name, _options.options(properties))
+        self._handle = _native.catalog_open(name, _options.options(_flattened(properties)))
 
     @property
     def name(self) -> str:

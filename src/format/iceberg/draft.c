@@ -2,8 +2,10 @@
 
 #include "base/map.h"
 #include "base/system.h"
+#include "catalog/rest.h"
 #include "format/iceberg/locate.h"
 #include "format/iceberg/spec.h"
+#include "format/iceberg/updates.h"
 
 #include <inttypes.h>
 
@@ -321,6 +323,8 @@ lochan_status lch_draft_finish(lch_draft *draft, lch_table **out, lochan_error *
     LCH_CHECK(lch_buffer_status(&text, err));
     LCH_CHECK(lch_metadata_parse(&base->address, &file, lch_buffer_span(&text), base, &table, err));
     LCH_CHECK(carry_staging(draft, first_file, table, err));
+    if (lch_catalog_is_rest(base->address.catalog))
+        LCH_CHECK(lch_updates_record(draft, table, err));
     *out = lch_table_retain(table);
 done:
     lch_table_release(table);

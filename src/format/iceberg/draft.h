@@ -6,7 +6,8 @@
 typedef struct {
     lch_arena *arena; /* owns all that the draft needs */
     const lch_table *base;
-    json_object *head; /* has every member of format 2 that holds a list or an object */
+    const lch_change *change; /* whose edits it takes, or NULL if it only adds a snapshot */
+    json_object *head;        /* has every member of format 2 that holds a list or an object */
     lch_log logs[LCH_LOG_KINDS];
     lch_staging staging;
     int format_version;

@@ -1,9 +1,10 @@
 #include "format/iceberg/locate.h"
 
 #include "base/system.h"
-#include "catalog/catalog.h"
+#include "catalog/rest.h"
 #include "codec/compression.h"
 #include "format/iceberg/iceberg.h"
+#include "format/iceberg/served.h"
 #include "storage/same_folder.h"
 
 #include <inttypes.h>
@@ -263,7 +264,8 @@ lochan_status lch_iceberg_load(lch_context *ctx, const lch_address *address,
     lch_arena arena = {0};
     if (previous && previous->format != &lch_iceberg_format)
         previous = NULL;
-    lochan_status status = load(ctx, &arena, address, previous, out, err);
+    lochan_status status = (lch_catalog_is_rest(address->catalog) ? lch_served_load : load)(
+        ctx, &arena, address, previous, out, err);
     lch_arena_free(&arena);
     return status;
 }

@@ -40,6 +40,10 @@ typedef struct {
     bool moved_main;       /* the snapshot log ends with an entry that nobody has seen */
     const char **obsolete; /* metadata files that have left the log */
     size_t obsolete_count;
+
+    /* In a REST catalog: the table that was loaded, or NULL, and all that was done to it. */
+    const lch_table *origin;
+    lch_span updates;
 } lch_staging;
 
 /* The `native` of a table. */
@@ -56,6 +60,7 @@ typedef struct {
 
     const char *moved_from; /* the recorded location, if the table no longer lies there */
     bool is_directory;      /* a commit is the appearance of the next vN.metadata.json */
+    const char *token;      /* for commits, if a REST catalog gave the table its own */
     lch_staging staging;
 } lch_metadata;
 

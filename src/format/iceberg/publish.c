@@ -1,8 +1,9 @@
 #include "format/iceberg/publish.h"
 
-#include "catalog/catalog.h"
+#include "catalog/rest.h"
 #include "codec/compression.h"
 #include "format/iceberg/locate.h"
+#include "format/iceberg/served.h"
 
 #include <inttypes.h>
 
@@ -143,6 +144,11 @@ lochan_status lch_iceberg_publish(lch_context *ctx, const lch_table *staged, lch
     lch_table *committed = NULL;
     lch_span content = metadata->text;
     lochan_status status;
+    if (lch_catalog_is_rest(staged->address.catalog)) {
+        LCH_CHECK(sync_written(ctx, staged, written, err));
+        status = lch_served_publish(ctx, &arena, staged, out, err);
+        goto done;
+    }
     LCH_CHECK(as_committed(staged, &committed, err));
     if (lch_ends_with(metadata->path, ".gz.metadata.json")) {
         LCH_CHECK(lch_compress(LCH_GZIP, 0, content, &packed, err));
@@ -160,6 +166,8 @@ done:
 }
 
 bool lch_iceberg_has_landed(const lch_table *staged, const lch_table *newest) {
+    if (lch_catalog_is_rest(staged->address.catalog))
+        return lch_served_has_landed(staged, newest);
     if (newest->format != staged->format || strcmp(newest->identity, staged->identity) != 0)
         return false;
     const lch_metadata *ours = lch_metadata_of(staged), *theirs = lch_metadata_of(newest);
