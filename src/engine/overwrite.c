@@ -1,53 +1,12 @@
 /* Replaces rows with others: all of them, those of a filter, whole partitions, or the table. */
-#include "base/calendar.h"
 #include "column/select.h"
+#include "engine/cover.h"
 #include "engine/evolve.h"
 #include "engine/feed.h"
+#include "engine/inspect.h"
 #include "engine/rules.h"
 #include "engine/session.h"
 #include "storage/storage.h"
-
-static int64_t first_day(lch_transform_kind kind, int64_t value) {
-    if (kind == LCH_HOUR)
-        return lch_floor_div(value, 24);
-    if (kind == LCH_DAY)
-        return value;
-    int64_t months = kind == LCH_YEAR ? value * 12 : value;
-    return lch_days_from_date(
-        (lch_date){1970 + (int)lch_floor_div(months, 12), 1 + (int)lch_floor_mod(months, 12), 1});
-}
-
-/* The days that the periods span, or all rows if a timestamp in nanoseconds could not say. */
-static const lch_expr *span_of_periods(lch_arena *arena, const lch_expr *column,
-                                       lch_transform_kind kind, const lch_vector *periods) {
-    enum { FARTHEST_DAY = 100000 };
-    int64_t start = FARTHEST_DAY, end = -FARTHEST_DAY;
-    for (size_t i = 0; i < periods->length; i++) {
-        lch_value period = lch_vector_value(periods, i);
-        if (period.present) {
-            start = LCH_MIN(start, first_day(kind, period.integer));
-            end = LCH_MAX(end, first_day(kind, period.integer + 1) + (kind == LCH_HOUR));
-        }
-    }
-    if (start < -FARTHEST_DAY || end > FARTHEST_DAY)
-        return lch_expr_bool(arena, true);
-    const lch_expr *from = lch_expr_literal(arena, LCH_TYPE(LCH_DATE), LCH_INTEGER(start));
-    const lch_expr *until = lch_expr_literal(arena, LCH_TYPE(LCH_DATE), LCH_INTEGER(end));
-    return lch_expr_binary(arena, "and", lch_expr_binary(arena, ">=", column, from),
-                           lch_expr_binary(arena, "<", column, until));
-}
-
-static lochan_status column_by_id(lch_arena *arena, const lch_field *schema, int32_t id,
-                                  const lch_expr **out, lochan_error *err) {
-    lch_field_path path = {0};
-    const char *names[LCH_MAX_DEPTH];
-    lch_field_locate(schema, id, &path);
-    for (size_t i = 0; i < path.depth; i++) {
-        schema = &schema->children[path.steps[i]];
-        names[i] = schema->name;
-    }
-    return LCH_GOT(*out = lch_expr_path(arena, names, path.depth));
-}
 
 /* A condition that holds for every row of the added slices' partitions, and for few others. */
 static lochan_status cover_partitions(lch_rewrite *rewrite, const lch_expr **out,
@@ -57,19 +16,13 @@ static lochan_status cover_partitions(lch_rewrite *rewrite, const lch_expr **out
     lch_arena *arena = &rewrite->txn->arena;
     *out = NULL;
     for (size_t i = 0; i < table->spec->count; i++) {
-        lch_transform_kind kind = table->spec->fields[i].transform.kind;
-        if (kind > LCH_HOUR || table->spec->fields[i].derived)
+        const lch_partition_field *field = &table->spec->fields[i];
+        if (!lch_partition_is_listed(field))
             continue;
-        const lch_expr *column;
         lch_vector *values;
-        LCH_TRY(column_by_id(arena, table->schema, table->spec->fields[i].source_id, &column, err));
         LCH_TRY(lch_partition_values(table, i, change->added, change->added_count, &values, err));
         LCH_NEED(lch_vector_defer(arena, values));
-        const lch_expr *test = kind == LCH_IDENTITY ? lch_expr_in_vector(arena, column, values)
-                                                    : span_of_periods(arena, column, kind, values);
-        if (values->null_count)
-            test = lch_expr_binary(arena, "or", test, lch_expr_unary(arena, "isnull", column));
-        LCH_NEED(*out = *out ? lch_expr_binary(arena, "and", *out, test) : test);
+        LCH_TRY(lch_cover_partitions(arena, table, field, values, out, err));
     }
     return LOCHAN_OK;
 }
@@ -124,7 +77,7 @@ static lochan_status mark_partitions(lch_rewrite *rewrite, lochan_error *err) {
         lch_slice *slice = plan->slices[i];
         lch_slice_marks *marks = &rewrite->marks->slices[i];
         marks->whole = search.groups[i] != 0;
-        if (marks->whole && !slice->overlay_count) {
+        if (marks->whole && !slice->overlay_count && slice->rows >= 0) {
             marks->count = slice->rows;
         } else if (marks->whole || slice->spec->id != table->spec->id) {
             search.indexes[count] = i;
@@ -163,12 +116,31 @@ static lochan_status overwrite_matches(lch_rewrite *rewrite, const lch_overwrite
                                        lochan_error *err) {
     LCH_TRY(lch_rewrite_plan(rewrite, &request->where, err));
     LCH_TRY(lch_rewrite_mark_matches(rewrite, err));
+    if (rewrite->txn->table->keying)
+        return LOCHAN_OK;
     if (request->rows)
         return lch_write_new_rows(rewrite->txn, request->rows, &rewrite->change, err);
     lch_change *change = &rewrite->change;
     for (size_t i = 0; i < request->file_count; i++)
         LCH_PUSH(&rewrite->txn->arena, change->added, change->added_count, request->files[i]);
     change->rows.inserted = lch_rows_added(change);
+    return LOCHAN_OK;
+}
+
+static lochan_status all_in_first_group(void *rows, lch_arena *arena, size_t group,
+                                        lch_source **out, lochan_error *err) {
+    (void)arena, (void)err;
+    *out = group ? NULL : rows;
+    return LOCHAN_OK;
+}
+
+/* In a keyed table, a new row may have the key of one that the filter spares. */
+static lochan_status drop_marked(lch_rewrite *rewrite, const lch_overwrite_request *request,
+                                 lochan_error *err) {
+    bool upserts = rewrite->txn->table->keying && !request->dynamic;
+    LCH_TRY(lch_rewrite_write(rewrite, rewrite->policy.delete_by_overlay,
+                              upserts ? all_in_first_group : NULL, request->rows, err));
+    rewrite->change.rows.inserted += rewrite->arrivals;
     return LOCHAN_OK;
 }
 
@@ -209,7 +181,7 @@ lochan_status lch_overwrite(lch_transaction *txn, const lch_overwrite_request *r
         goto done;
     if (lch_feed_is_needed(&rewrite))
         LCH_CHECK(feed_overwrite(&rewrite, err));
-    LCH_CHECK(lch_rewrite_write(&rewrite, rewrite.policy.delete_by_overlay, NULL, NULL, err));
+    LCH_CHECK(drop_marked(&rewrite, request, err));
     status = lch_rewrite_finish(&rewrite, result, err);
 done:
     lch_rewrite_free(&rewrite);

@@ -69,7 +69,8 @@ typedef struct {
 } lch_upsert_request;
 
 /* Updates the rows whose key is in the source and whose values differ, and inserts the rest. A
- * NULL key matches a NULL key. A key that the source has twice is an error. */
+ * NULL key matches a NULL key. A key that the source has twice is an error.
+ * With the table's record key, whole rows are upserted as lch_append does. */
 lochan_status lch_upsert(lch_transaction *txn, const lch_upsert_request *request,
                          const lch_write_options *options, lch_write_result *result,
                          lochan_error *err);
