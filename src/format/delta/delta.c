@@ -16,6 +16,7 @@ const lch_format lch_delta_format = {
     .names_ignore_case = true,
     .nulls_empty_partitions = true,
     .restores_definition = true,
+    .adopts_files = true,
     .detect = lch_delta_detect,
     .load = lch_delta_load,
     .stored_type = lch_delta_stored_type,

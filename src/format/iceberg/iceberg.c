@@ -13,6 +13,7 @@
 
 const lch_format lch_iceberg_format = {
     .name = "iceberg",
+    .adopts_files = true,
     .detect = lch_iceberg_detect,
     .load = lch_iceberg_load,
     .stored_type = lch_iceberg_stored_type,
