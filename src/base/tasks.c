@@ -150,7 +150,7 @@ static void await(lch_context *ctx, lch_task *task) {
 
 void lch_task_start(lch_context *ctx, lch_task *task) {
     pthread_mutex_lock(&pool.lock);
-    enqueue(task, ctx->threads > 1 ? ctx->threads : 0);
+    enqueue(task, ctx->threads > 1 || ctx->is_remote ? ctx->threads : 0);
     wake_thread();
     pthread_mutex_unlock(&pool.lock);
 }

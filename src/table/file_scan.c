@@ -60,10 +60,53 @@ static lochan_status bind_columns(lch_file_scan *scan, const lch_field *stored, 
     return LOCHAN_OK;
 }
 
+static size_t first_group(const lch_file_scan *scan, size_t share, size_t shares) {
+    size_t groups;
+    lch_parquet_groups(scan->parquet, &groups);
+    return (groups * share + shares - 1) / shares;
+}
+
+static lochan_status want_group(lch_file_scan *scan, lch_arena *arena, size_t group,
+                                lochan_error *err) {
+    lch_row_range *ranges;
+    lch_row_span *rows;
+    size_t count;
+    bool *tested;
+    lch_residual residual = 0;
+    LCH_TRY(lch_matching_ranges(arena, &scan->skipper, group, slice_residual(scan), &ranges, &count,
+                                err));
+    LCH_NEW(arena, rows, count);
+    LCH_NEW(arena, tested, scan->width);
+    for (size_t i = 0; i < count; i++) {
+        rows[i] = (lch_row_span){ranges[i].start, ranges[i].end};
+        residual |= ranges[i].residual;
+    }
+    mark_tested(scan, residual, tested);
+    for (size_t i = 0; count && i < scan->width; i++)
+        if (scan->columns[i].binding.in_file && (tested[i] || is_wanted(scan, i)))
+            LCH_TRY(
+                lch_parquet_want(scan->parquet, group, &scan->columns[i].stored, rows, count, err));
+    return LOCHAN_OK;
+}
+
+static lochan_status fetch_ahead(lch_file_scan *scan, lochan_error *err) {
+    lch_shares shares = scan->slice->shares.of ? scan->slice->shares : (lch_shares){0, 1, 1};
+    if (slice_residual(scan) || scan->slice->overlay_count)
+        LCH_TRY(lch_parquet_load_indexes(scan->parquet, err));
+    size_t end = first_group(scan, shares.end, shares.of);
+    for (size_t group = first_group(scan, shares.first, shares.of); group < end; group++) {
+        lch_arena arena = {0};
+        lochan_status status = want_group(scan, &arena, group, err);
+        lch_arena_free(&arena);
+        LCH_TRY(status);
+    }
+    return lch_parquet_fetch_wanted(scan->parquet, err);
+}
+
 static lochan_status open_file(lch_file_scan *scan, lochan_error *err) {
     const lch_slice *slice = scan->slice;
     if (slice->kind == LCH_PARQUET_FILE)
-        LCH_TRY(lch_parquet_open(scan->ctx, slice->path, &scan->parquet, err));
+        LCH_TRY(lch_parquet_open_sized(scan->ctx, slice->path, slice->bytes, &scan->parquet, err));
     else if (slice->kind == LCH_AVRO_FILE)
         LCH_TRY(lch_avro_data_open(scan->ctx, slice->path, &scan->avro, err));
     else
@@ -74,7 +117,9 @@ static lochan_status open_file(lch_file_scan *scan, lochan_error *err) {
                         slice->kind == LCH_ORC_FILE ? "an ORC file" : "of an unknown format");
     const lch_field *stored =
         scan->parquet ? lch_parquet_schema(scan->parquet) : lch_avro_data_schema(scan->avro);
-    return lch_error_at(err, bind_columns(scan, stored, err), "%s", slice->path);
+    LCH_TRY(lch_error_at(err, bind_columns(scan, stored, err), "%s", slice->path));
+    return scan->parquet && lch_parquet_is_remote(scan->parquet) ? fetch_ahead(scan, err)
+                                                                 : LOCHAN_OK;
 }
 
 lochan_status lch_file_scan_open(lch_context *ctx, const lch_file_request *request,
@@ -138,6 +183,9 @@ static void leave_group(file_stream *part) {
         lch_parquet_column_close(part->cursors[i]);
         part->cursors[i] = NULL;
     }
+    if (part->group)
+        lch_parquet_forget(part->scan->parquet, part->next_group - 1);
+    part->group = NULL;
     lch_arena_free(&part->group_arena);
 }
 
@@ -382,10 +430,8 @@ static lochan_status start_stream(file_stream *part, size_t share, size_t shares
         return share ? LOCHAN_OK
                      : lch_avro_data_rows(scan->avro, lch_avro_data_schema(scan->avro),
                                           &part->avro_rows, err);
-    size_t groups;
-    lch_parquet_groups(scan->parquet, &groups);
-    part->next_group = (groups * share + shares - 1) / shares;
-    part->end_group = (groups * (share + 1) + shares - 1) / shares;
+    part->next_group = first_group(scan, share, shares);
+    part->end_group = first_group(scan, share + 1, shares);
     return LOCHAN_OK;
 }
 

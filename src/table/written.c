@@ -53,13 +53,21 @@ void lch_written_lose_attempt(lch_written *written) {
 }
 
 void lch_written_remove(lch_context *ctx, lch_written *written, lch_file_scope scope) {
-    size_t kept = 0;
+    const char *remote[256];
+    size_t kept = 0, remote_count = 0;
     lochan_error ignored;
     for (size_t i = 0; i < written->count; i++) {
-        if (written->files[i].scope == scope)
-            lch_storage_remove(ctx, written->files[i].path, &ignored);
+        written_file file = written->files[i];
+        if (file.scope != scope)
+            written->files[kept++] = file;
+        else if (lch_path_is_remote(file.path))
+            remote[remote_count++] = file.path;
         else
-            written->files[kept++] = written->files[i];
+            lch_storage_remove(ctx, file.path, &ignored);
+        if (remote_count == LCH_COUNT(remote) || (remote_count && i + 1 == written->count)) {
+            lch_storage_remove_all(ctx, remote, remote_count, &ignored);
+            remote_count = 0;
+        }
     }
     written->count = kept;
 }

@@ -10,6 +10,9 @@ typedef struct lch_parquet_file lch_parquet_file;
 
 lochan_status lch_parquet_open(lch_context *ctx, const char *path, lch_parquet_file **out,
                                lochan_error *err);
+/* The same for a file of about `bytes`, which tells how much of a remote one to fetch at once. */
+lochan_status lch_parquet_open_sized(lch_context *ctx, const char *path, int64_t bytes,
+                                     lch_parquet_file **out, lochan_error *err);
 /* The same for a file in memory, which is copied. Errors call it `name`. */
 lochan_status lch_parquet_open_bytes(const char *name, lch_span content, lch_parquet_file **out,
                                      lochan_error *err);
@@ -40,6 +43,24 @@ lochan_status lch_parquet_page_bounds(const lch_parquet_file *file, lch_arena *a
 
 /* The footer's statistics of any leaf over the whole file. The file owns their bytes. */
 lch_column_stats lch_parquet_file_stats(const lch_parquet_file *file, const lch_field *leaf);
+
+/* Reading ahead, for a file that is remote and was too large to fetch whole. Before threads share
+ * it, load its page indexes if they will be used, name what is wanted, and then start the fetch. */
+bool lch_parquet_is_remote(const lch_parquet_file *file);
+lochan_status lch_parquet_load_indexes(lch_parquet_file *file, lochan_error *err);
+
+typedef struct {
+    int64_t start, end; /* within a row group */
+} lch_row_span;
+
+/* `field` is as for a cursor, and there are one or more spans, ascending. */
+lochan_status lch_parquet_want(lch_parquet_file *file, size_t group, const lch_field *field,
+                               const lch_row_span *rows, size_t count, lochan_error *err);
+lochan_status lch_parquet_fetch_wanted(lch_parquet_file *file, lochan_error *err);
+/* These two suit any file. The first stands for all of the above, and the second drops what was
+ * fetched for a row group and not read. */
+lochan_status lch_parquet_fetch_all(lch_parquet_file *file, lochan_error *err);
+void lch_parquet_forget(const lch_parquet_file *file, size_t group);
 
 /* A cursor over one top-level column of one row group, for one thread at a time. */
 typedef struct lch_parquet_column lch_parquet_column;

@@ -123,6 +123,9 @@ static lochan_status start(lch_feed *feed, const char *path, const char *encodin
     }
     if (strcmp(path, LCH_STANDARD_INPUT) != 0)
         LCH_TRY(lch_input_open(feed->ctx, path, &feed->input, err));
+    if (feed->input)
+        LCH_TRY(lch_input_expect(feed->input, &(lch_byte_range){0, lch_input_size(feed->input)}, 1,
+                                 err));
     LCH_TRY(read_ahead(feed, LCH_INFLATER_MAGIC, err));
     return lch_inflater_open(feed->unread, &feed->inflater, err);
 }

@@ -138,10 +138,14 @@ lochan_status lch_delta_uri_of(lch_arena *arena, const char *location, const cha
     LCH_NEED(location = lch_path_normal(arena, location));
     LCH_NEED(path = lch_path_normal(arena, path));
     lch_buffer uri = {0};
-    if (lch_path_inside(location, path))
+    if (lch_path_inside(location, path)) {
         path += strlen(location) + !lch_ends_with(location, "/");
-    else
+    } else if (lch_path_is_remote(path)) {
+        lch_buffer_string(&uri, "s3:");
+        path += strlen("s3:");
+    } else {
         lch_buffer_string(&uri, "file://");
+    }
     for (; *path; path++) {
         if (strchr(plain, *path))
             lch_buffer_byte(&uri, *path);

@@ -317,7 +317,7 @@ lochan_status lch_delta_checkpoint_read(lch_context *ctx, lch_arena *arena, cons
     lch_parquet_file *file;
     LCH_TRY(lch_parquet_open(ctx, path, &file, err));
     const lch_field *schema = lch_parquet_schema(file);
-    lochan_status status = LOCHAN_OK;
+    lochan_status status = skim ? LOCHAN_OK : lch_parquet_fetch_all(file, err);
     size_t found = 0;
     for (size_t i = 0; i < LCH_COUNT(names) && status == LOCHAN_OK; i++) {
         int index = lch_field_child(schema, names[i]);

@@ -195,7 +195,8 @@ static lochan_status publish_first(lch_context *ctx, const lch_table *staged, co
     const lch_address *address = &staged->address;
     const char *log = lch_delta_state_of(staged)->log;
     /* Publishing makes a name durable only within its folder. */
-    LCH_TRY(lch_storage_make_folder(ctx, log, err));
+    if (!lch_path_is_remote(log))
+        LCH_TRY(lch_storage_make_folder(ctx, log, err));
     LCH_TRY(lch_storage_sync(ctx, NULL, &log, 1, err));
     lochan_status status = lch_storage_publish(ctx, path, content, err);
     if (status == LOCHAN_CONFLICT)

@@ -3,7 +3,11 @@
 
 #define SMALL_FILE (256 << 10) /* read whole with one call, and then closed */
 #define TAIL_GUESS (32 << 10)  /* holds most footers */
-#define MAX_FOOTER (1 << 30)   /* a million column chunks take about a tenth of this */
+/* A request takes as long as fetching a few of these. */
+#define SMALL_REMOTE_FILE (512 << 10)
+#define SHORTEST_REMOTE_TAIL (64 << 10)
+#define REMOTE_TAIL_SHARE 256 /* footers and page indexes grow with the file */
+#define MAX_FOOTER (1 << 30)  /* a million column chunks take about a tenth of this */
 #define MAGIC_SIZE 4
 #define TRAILER_SIZE 8 /* the footer's length and the magic */
 
@@ -21,6 +25,9 @@ lochan_status lch_parquet_fetch(const lch_parquet_file *file, lch_arena *arena,
     if (!lch_parquet_holds(file, range))
         return lch_parquet_damaged(err, "its page index lies outside it");
     *out = (lch_span){lch_parquet_cached(file, range), (size_t)range.size};
+    int64_t at = range.offset - file->indexes_offset;
+    if (file->indexes.size && at >= 0 && at + range.size <= (int64_t)file->indexes.size)
+        out->data = file->indexes.data + at;
     if (out->data)
         return LOCHAN_OK;
     char *bytes = lch_arena_bytes(arena, out->size);
@@ -38,10 +45,11 @@ static lochan_status read_tail(lch_parquet_file *file, size_t size, lochan_error
     return lch_input_read(file->input, file->size - (int64_t)size, size, file->tail.data, err);
 }
 
-static lochan_status read_footer(lch_parquet_file *file, lch_span *out, lochan_error *err) {
+static lochan_status read_footer(lch_parquet_file *file, size_t guess, lch_span *out,
+                                 lochan_error *err) {
     if (file->size < MAGIC_SIZE + TRAILER_SIZE)
         return lch_fail(err, LOCHAN_CORRUPT, "too short to be a Parquet file");
-    LCH_TRY(read_tail(file, file->size <= SMALL_FILE ? (size_t)file->size : TAIL_GUESS, err));
+    LCH_TRY(read_tail(file, LCH_MIN(guess, (size_t)file->size), err));
     const char *end = file->tail.data + file->tail.size;
     if (memcmp(end - MAGIC_SIZE, "PARE", MAGIC_SIZE) == 0)
         return lch_fail(err, LOCHAN_UNSUPPORTED, "Parquet encryption is not supported");
@@ -99,10 +107,10 @@ static lochan_status describe_groups(lch_parquet_file *file, lochan_error *err) 
     return LOCHAN_OK;
 }
 
-static lochan_status load(lch_parquet_file *file, lochan_error *err) {
+static lochan_status load(lch_parquet_file *file, size_t tail_size, lochan_error *err) {
     lch_span footer = {0};
     file->size = file->input ? lch_input_size(file->input) : (int64_t)file->tail.size;
-    LCH_TRY(read_footer(file, &footer, err));
+    LCH_TRY(read_footer(file, tail_size, &footer, err));
     if ((int64_t)file->tail.size == file->size) {
         lch_input_close(file->input);
         file->input = NULL;
@@ -112,14 +120,31 @@ static lochan_status load(lch_parquet_file *file, lochan_error *err) {
     return describe_groups(file, err);
 }
 
+static size_t remote_tail_size(int64_t bytes) {
+    if (bytes <= 0)
+        return SMALL_FILE;
+    if (bytes <= SMALL_REMOTE_FILE)
+        return SMALL_REMOTE_FILE;
+    return (size_t)LCH_MIN(LCH_MAX(bytes / REMOTE_TAIL_SHARE, SHORTEST_REMOTE_TAIL),
+                           SMALL_REMOTE_FILE);
+}
+
 lochan_status lch_parquet_open(lch_context *ctx, const char *path, lch_parquet_file **out,
                                lochan_error *err) {
+    return lch_parquet_open_sized(ctx, path, 0, out, err);
+}
+
+lochan_status lch_parquet_open_sized(lch_context *ctx, const char *path, int64_t bytes,
+                                     lch_parquet_file **out, lochan_error *err) {
+    size_t tail_size = remote_tail_size(bytes);
     lochan_status status;
     lch_parquet_file *file = lch_alloc_zeroed(1, sizeof *file);
     LCH_NEED(file);
     LCH_CHECK(LCH_GOT(file->path = lch_arena_string(&file->arena, path)));
-    LCH_CHECK(lch_input_open(ctx, path, &file->input, err));
-    LCH_CHECK(lch_error_at(err, load(file, err), "%s", path));
+    LCH_CHECK(lch_input_open_tail(ctx, path, tail_size, &file->input, err));
+    if (!lch_path_is_remote(path))
+        tail_size = lch_input_size(file->input) <= SMALL_FILE ? SMALL_FILE : TAIL_GUESS;
+    LCH_CHECK(lch_error_at(err, load(file, tail_size, err), "%s", path));
     *out = file;
     file = NULL;
 done:
@@ -135,7 +160,7 @@ lochan_status lch_parquet_open_bytes(const char *name, lch_span content, lch_par
     lch_buffer_add(&file->tail, content.data, content.size);
     LCH_CHECK(lch_buffer_status(&file->tail, err));
     LCH_CHECK(LCH_GOT(file->path = lch_arena_string(&file->arena, name)));
-    LCH_CHECK(lch_error_at(err, load(file, err), "%s", name));
+    LCH_CHECK(lch_error_at(err, load(file, content.size, err), "%s", name));
     *out = file;
     file = NULL;
 done:

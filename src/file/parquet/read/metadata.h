@@ -97,6 +97,12 @@ struct lch_parquet_file {
     size_t node_count;
     lch_stored_leaf *leaves;
     size_t leaf_count;
+
+    /* Of a remote file. */
+    lch_span indexes; /* all the page indexes, or none */
+    int64_t indexes_offset;
+    lch_byte_range *wanted;
+    size_t wanted_count;
 };
 
 #define lch_parquet_damaged(err, what)                                                             \

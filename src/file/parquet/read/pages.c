@@ -64,6 +64,7 @@ static lochan_status slide_window(lch_page_source *pages, int64_t offset, size_t
 
     size_t in_chunk = (size_t)LCH_MAX(pages->end - offset, 0);
     size_t wanted = LCH_MIN(LCH_MAX(size + HEADER_GUESS, pages->read_ahead), in_chunk);
+    wanted = lch_input_expected(pages->file->input, offset, wanted);
     size_t extra = LCH_MAX(size, wanted) - window->size;
     char *room = lch_buffer_reserve(window, extra);
     LCH_NEED(room);
