@@ -1,13 +1,20 @@
 #include "engine/scan.h"
 
+#include "base/tasks.h"
 #include "engine/log_merge.h"
 #include "engine/overlays.h"
+#include "storage/storage.h"
 
 #include <pthread.h>
 
 /* A file is split into shares of about this many rows, each of whole row groups. */
 #define SHARE_ROWS 250000
 #define MOST_SHARES 4096
+
+/* Remote files are opened ahead of their turn: this many, while they may fetch less than so many
+ * times what one alone may. */
+#define SLICES_AHEAD 64
+#define ALLOWANCES_AHEAD 4
 
 typedef struct open_slice open_slice;
 
@@ -21,10 +28,15 @@ typedef struct {
     bool reads_columns;
     size_t next_slice, next_share;
     open_slice *current;
+
+    open_slice *ahead[SLICES_AHEAD]; /* by index, up to `next_ahead`; NULL if it was not opened */
+    size_t next_ahead;
+    _Atomic int64_t bytes_ahead;
 } table_scan;
 
 /* What the shares of one slice have in common. The first to be read opens it. */
 struct open_slice {
+    lch_task opening;
     table_scan *scan;
     const lch_slice *slice;
     size_t index;
@@ -36,11 +48,17 @@ struct open_slice {
     lch_overlays overlays;
     lch_file_request request;
     lch_file_scan *file;
+    lch_stream *merged; /* in place of the file, until the slice's one part takes it */
+    int64_t bytes_ahead;
 };
 
 static void release_slice(open_slice *shared) {
     if (!shared || --shared->references)
         return;
+    if (shared->bytes_ahead)
+        lch_task_withdraw(shared->scan->ctx, &shared->opening);
+    shared->scan->bytes_ahead -= shared->bytes_ahead;
+    lch_stream_close(shared->merged);
     lch_file_scan_close(shared->file);
     lch_overlays_free(&shared->overlays);
     pthread_mutex_destroy(&shared->lock);
@@ -69,7 +87,7 @@ static lochan_status open_file(open_slice *shared, lochan_error *err) {
         shared->request.counters =
             &scan->request.counters[lch_plan_spec_index(plan, shared->slice->spec)];
     if (shared->slice->merge)
-        return LOCHAN_OK;
+        return lch_log_merge_open(scan->ctx, &shared->request, shared->slice, &shared->merged, err);
     return lch_file_scan_open(scan->ctx, &shared->request, shared->slice, &shared->file, err);
 }
 
@@ -91,21 +109,28 @@ typedef struct {
     lch_stream *rows;
 } slice_part;
 
-static lochan_status start_part(slice_part *part, lochan_error *err) {
-    open_slice *shared = part->shared;
+static void open_once(lch_task *task) {
+    open_slice *shared = (open_slice *)task;
     pthread_mutex_lock(&shared->lock);
     if (!shared->tried)
         shared->error.status =
             explain_missing(shared->scan->plan, open_file(shared, &shared->error), &shared->error);
     shared->tried = true;
     pthread_mutex_unlock(&shared->lock);
+}
+
+static lochan_status start_part(slice_part *part, lochan_error *err) {
+    open_slice *shared = part->shared;
+    if (shared->bytes_ahead) /* unlike the lock, this wait sees a cancellation */
+        lch_task_withdraw(shared->scan->ctx, &shared->opening);
+    open_once(&shared->opening);
     if (shared->error.status != LOCHAN_OK)
         return (*err = shared->error).status;
-    if (shared->slice->merge)
-        return explain_missing(shared->scan->plan,
-                               lch_log_merge_open(shared->scan->ctx, &shared->request,
-                                                  shared->slice, &part->rows, err),
-                               err);
+    if (shared->slice->merge) {
+        part->rows = shared->merged;
+        shared->merged = NULL;
+        return LOCHAN_OK;
+    }
     const lch_buffer *deleted = &shared->overlays.positions;
     return lch_file_scan_read(shared->file, part->share, shared->shares.of,
                               (const int64_t *)deleted->data, deleted->size / sizeof(int64_t),
@@ -182,22 +207,61 @@ static lch_shares shares_of(const lch_slice *slice) {
     return (lch_shares){0, count, count};
 }
 
+static bool needs_file(const table_scan *scan, const lch_slice *slice) {
+    bool filtered = slice->residual && !scan->request.unfiltered;
+    return scan->reads_columns || filtered || slice->overlay_count || slice->shares.of ||
+           slice->rows < 0;
+}
+
+static lochan_status new_slice(table_scan *scan, size_t index, open_slice **out,
+                               lochan_error *err) {
+    const lch_slice *slice = scan->request.slices[index];
+    LCH_NEED(*out = lch_alloc(sizeof **out));
+    **out = (open_slice){
+        {open_once}, scan, slice, index, shares_of(slice), 1, PTHREAD_MUTEX_INITIALIZER};
+    return LOCHAN_OK;
+}
+
+static int64_t bytes_to_fetch(const lch_slice *slice, int64_t allowance) {
+    int64_t bytes = slice->bytes > 0 ? LCH_MIN(slice->bytes, allowance) : allowance / SLICES_AHEAD;
+    for (size_t i = 0; i < slice->overlay_count; i++)
+        bytes += LCH_MIN(LCH_MAX(slice->overlays[i]->bytes, 0), allowance);
+    return bytes + 1;
+}
+
+static lochan_status open_ahead(table_scan *scan, lochan_error *err) {
+    int64_t allowance = lch_input_allowance(scan->ctx);
+    size_t end = LCH_MIN(scan->next_slice + SLICES_AHEAD, scan->request.slice_count);
+    scan->next_ahead = LCH_MAX(scan->next_ahead, scan->next_slice);
+    for (; scan->next_ahead < end && scan->bytes_ahead < ALLOWANCES_AHEAD * allowance;
+         scan->next_ahead++) {
+        const lch_slice *slice = scan->request.slices[scan->next_ahead];
+        open_slice **shared = &scan->ahead[scan->next_ahead % SLICES_AHEAD];
+        if (!needs_file(scan, slice) ||
+            !lch_path_is_remote(slice->path ? slice->path : scan->plan->table->location))
+            continue;
+        LCH_TRY(new_slice(scan, scan->next_ahead, shared, err));
+        scan->bytes_ahead += (*shared)->bytes_ahead = bytes_to_fetch(slice, allowance);
+        lch_task_start_io(&(*shared)->opening);
+    }
+    return LOCHAN_OK;
+}
+
 static lochan_status next_part(lch_source *source, lch_stream **out, lochan_error *err) {
     table_scan *scan = (table_scan *)source;
     *out = NULL;
+    LCH_TRY(open_ahead(scan, err));
     if (!scan->current) {
         if (scan->next_slice == scan->request.slice_count)
             return LOCHAN_OK;
         size_t index = scan->next_slice++;
-        const lch_slice *slice = scan->request.slices[index];
-        bool filtered = slice->residual && !scan->request.unfiltered;
-        bool is_whole = !filtered && !slice->overlay_count && !slice->shares.of;
-        if (!scan->reads_columns && is_whole && slice->rows >= 0)
-            return rows_without_columns(scan, slice, out, err);
-        lch_shares shares = shares_of(slice);
-        LCH_NEED(scan->current = lch_alloc(sizeof *scan->current));
-        *scan->current = (open_slice){scan, slice, index, shares, 1, PTHREAD_MUTEX_INITIALIZER};
-        scan->next_share = shares.first;
+        if (!needs_file(scan, scan->request.slices[index]))
+            return rows_without_columns(scan, scan->request.slices[index], out, err);
+        scan->current = scan->ahead[index % SLICES_AHEAD];
+        scan->ahead[index % SLICES_AHEAD] = NULL;
+        if (!scan->current)
+            LCH_TRY(new_slice(scan, index, &scan->current, err));
+        scan->next_share = scan->current->shares.first;
     }
     slice_part *part;
     LCH_NEED(part = lch_alloc(sizeof *part));
@@ -210,8 +274,11 @@ static lochan_status next_part(lch_source *source, lch_stream **out, lochan_erro
     return LOCHAN_OK;
 }
 
-static void free_scan(void *scan) {
-    release_slice(((table_scan *)scan)->current);
+static void free_scan(void *resource) {
+    table_scan *scan = resource;
+    for (size_t i = 0; i < SLICES_AHEAD; i++)
+        release_slice(scan->ahead[i]);
+    release_slice(scan->current);
 }
 
 static lochan_status schema_with_origin(lch_arena *arena, const lch_field *schema,
