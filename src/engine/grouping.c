@@ -24,6 +24,23 @@ void lch_mark_partition_columns(const lch_table *table, bool *used) {
     }
 }
 
+static lochan_status empty_to_null(const lch_vector *texts, lch_vector **out, lochan_error *err) {
+    lch_vector *result;
+    LCH_NEED(result = lch_vector_new(texts->type, texts->length, 0));
+    lch_vector_borrow(result, texts);
+    result->values = texts->values;
+    result->bytes = texts->bytes;
+    uint8_t *valid = lch_vector_alloc(result, lch_bitmap_bytes(texts->length));
+    if (valid) {
+        memset(valid, 0, lch_bitmap_bytes(texts->length));
+        for (size_t row = 0; row < texts->length; row++)
+            lch_bit_put(valid, row,
+                        lch_vector_valid(texts, row) && lch_vector_text(texts, row).size);
+        lch_vector_set_validity(result, valid);
+    }
+    return lch_vector_yield(LCH_GOT(valid), result, out);
+}
+
 static lochan_status transform_column(const lch_table *table, const lch_partition_field *field,
                                       const lch_vector *batch, lch_vector **out,
                                       lochan_error *err) {
@@ -32,7 +49,19 @@ static lochan_status transform_column(const lch_table *table, const lch_partitio
         return lch_fail(err, LOCHAN_CORRUPT, "the partition field %s has no column", field->name);
     lch_vector *source;
     LCH_TRY(lch_vector_descend(batch, path.steps, path.depth, &source, err));
-    lochan_status status = lch_transform_apply(field->transform, source, out, err);
+    lch_vector *values = NULL, *flat = NULL;
+    lochan_status status;
+    LCH_CHECK(lch_transform_apply(field->transform, source, &values, err));
+    /* The files of a keyed table keep an empty string, though it shares the folder of NULL. */
+    if (table->keying && table->format->nulls_empty_partitions && lch_is_variable(values->type)) {
+        LCH_CHECK(lch_vector_flatten(values, &flat, err));
+        status = empty_to_null(flat, out, err);
+    } else {
+        *out = lch_vector_retain(values);
+    }
+done:
+    lch_vector_release(flat);
+    lch_vector_release(values);
     lch_vector_release(source);
     return status;
 }

@@ -60,34 +60,6 @@ static lochan_status flat_field(const lch_table *table, const lch_vector *batch,
     return status;
 }
 
-static lochan_status empty_to_null(const lch_vector *texts, lch_vector **out, lochan_error *err) {
-    lch_vector *result;
-    LCH_NEED(result = lch_vector_new(texts->type, texts->length, 0));
-    lch_vector_borrow(result, texts);
-    result->values = texts->values;
-    result->bytes = texts->bytes;
-    uint8_t *valid = lch_vector_alloc(result, lch_bitmap_bytes(texts->length));
-    if (valid) {
-        memset(valid, 0, lch_bitmap_bytes(texts->length));
-        for (size_t row = 0; row < texts->length; row++)
-            lch_bit_put(valid, row,
-                        lch_vector_valid(texts, row) && lch_vector_text(texts, row).size);
-        lch_vector_set_validity(result, valid);
-    }
-    return lch_vector_yield(LCH_GOT(valid), result, out);
-}
-
-static lochan_status flat_partition(const lch_table *table, const lch_vector *values,
-                                    lch_vector **out, lochan_error *err) {
-    if (!table->format->nulls_empty_partitions || !lch_is_variable(values->type))
-        return lch_vector_flatten(values, out, err);
-    lch_vector *flat;
-    LCH_TRY(lch_vector_flatten(values, &flat, err));
-    lochan_status status = empty_to_null(flat, out, err);
-    lch_vector_release(flat);
-    return status;
-}
-
 lochan_status lch_identify(const lch_identity *identity, const lch_vector *batch, lch_vector **out,
                            lochan_error *err) {
     const lch_field *schema = &identity->schema;
@@ -98,7 +70,7 @@ lochan_status lch_identify(const lch_identity *identity, const lch_vector *batch
     for (size_t i = 0; status == LOCHAN_OK && i < schema->child_count; i++) {
         lch_vector **column = &result->children[i];
         status = i < identity->key_start
-                     ? flat_partition(identity->table, partitions->children[i], column, err)
+                     ? lch_vector_flatten(partitions->children[i], column, err)
                      : flat_field(identity->table, batch, schema->children[i].id, column, err);
     }
     lch_vector_release(partitions);

@@ -185,7 +185,9 @@ lochan_status lch_keyed_rewrite(lch_rewrite *rewrite, bool by_log, lch_new_rows 
     for (size_t group = 0; new_rows && group < rewrite->grouping->count; group++)
         LCH_TRY(take_group(rewrite, new_rows, state, group, arrivals, err));
     rewrite->arrivals = (int64_t)arrivals->count;
-    return write_arrivals(rewrite, arrivals, by_log, err);
+    /* An overwrite's rows may go to new groups, so their keys must leave the old groups' files. */
+    return write_arrivals(rewrite, arrivals, by_log && rewrite->change.operation != LCH_OVERWRITE,
+                          err);
 }
 
 lochan_status lch_keyed_write_files(lch_transaction *txn, lch_source *rows, lch_change *change,
