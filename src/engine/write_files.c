@@ -7,10 +7,14 @@
 #include "engine/file_sink.h"
 #include "engine/scatter.h"
 #include "engine/write.h"
+#include "storage/storage.h"
 
 #define GROUP_ROWS (INT64_C(1) << 18)
 #define GROUP_BYTES (INT64_C(64) << 20)
 #define MOST_BUFFERED (INT64_C(2) << 30)
+
+/* Finishing a remote file is mostly waiting, so this many more may be at it. */
+#define FILES_IN_FLIGHT 48
 
 /* Under memory pressure, a partition with this much is written; a smaller one is spilled. */
 #define SMALLEST_GROUP_BYTES (INT64_C(4) << 20)
@@ -216,7 +220,7 @@ static lochan_status place_pending(writer *self, partition *target, lochan_error
 }
 
 static lochan_status flush(writer *self, partition *target, bool is_last, lochan_error *err) {
-    LCH_TRY(join_jobs(self, self->job_capacity - 1, err));
+    LCH_TRY(join_jobs(self, is_last ? self->job_capacity - 1 : (size_t)self->ctx->threads, err));
     if (self->series.txn->table->keying && target->pending.rows)
         LCH_TRY(place_pending(self, target, err));
     group_job *job = &self->jobs[self->jobs_started++ % self->job_capacity];
@@ -351,7 +355,8 @@ static lochan_status start_writer(writer *self, lochan_error *err) {
         lch_parquet_layout_new(&self->arena, stored, &policy.parquet, &self->series.layout, err));
     lch_uuid_new(self->series.uuid);
     self->series.target_bytes = policy.target_file_bytes;
-    self->job_capacity = (size_t)self->ctx->threads + 1;
+    self->job_capacity = (size_t)self->ctx->threads + 1 +
+                         (lch_path_is_remote(table->location) ? FILES_IN_FLIGHT : 0);
     self->budget = LCH_MIN(self->ctx->memory_limit / 3, MOST_BUFFERED);
     self->group_rows = smaller_limit(GROUP_ROWS, policy.row_group_rows);
     self->group_bytes =
