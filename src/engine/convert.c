@@ -2,7 +2,7 @@
 
 #include "base/map.h"
 #include "base/tasks.h"
-#include "catalog/catalog.h"
+#include "catalog/rest.h"
 #include "engine/define.h"
 #include "engine/survey.h"
 #include "expr/cast.h"
@@ -55,6 +55,8 @@ static lochan_status choose_address(conversion *work, const lch_address *wanted,
     LCH_NEED(work->folder = lch_path_normal(work->arena, source->location));
     work->address = wanted ? *wanted : (lch_address){.path = work->folder};
     bool beside = false;
+    if (!work->address.path)
+        LCH_TRY(lch_catalog_check_format(work->address.catalog, work->format->name, err));
     if (work->address.path)
         LCH_TRY(lch_adoption_is_beside(work->arena, &(lch_adoption){work->folder},
                                        work->address.path, &beside, err));

@@ -134,30 +134,63 @@ static const char *advice_for(const lch_spelling *spelling) {
     return kind == LCH_BINARY || kind == LCH_FIXED ? " in base64" : "";
 }
 
-/* A type that takes both the sample's values and the one that did not fit. */
-static const char *roomier_type(const lch_spelling *spelling, lch_span text) {
-    lch_spelling wider = *spelling;
+/* The type in which an inferred one's values keep their meaning, and more fit. */
+static lch_type wider_type(lch_type type) {
+    return type.kind == LCH_INT64  ? LCH_TYPE(LCH_DOUBLE)
+           : type.kind == LCH_DATE ? LCH_TYPE(LCH_TIMESTAMP)
+                                   : type;
+}
+
+bool lch_text_columns_widen(lch_text_column *parent, lch_field *field) {
+    bool widened = atomic_exchange(&parent->too_narrow, false);
+    if (widened)
+        field->type = parent->spelling.type = wider_type(parent->spelling.type);
+    for (size_t i = 0; i < parent->child_count; i++)
+        widened |= lch_text_columns_widen(parent->children[i], &field->children[i]);
+    return widened;
+}
+
+static bool reads_widened(lch_spelling spelling, lch_span text) {
     lch_value value;
-    if (spelling->type.kind == LCH_INT64)
-        wider.type = LCH_TYPE(LCH_DOUBLE);
-    else if (spelling->type.kind == LCH_DATE)
-        wider.type = LCH_TYPE(LCH_TIMESTAMP);
-    else
-        return "STRING";
-    if (!lch_spelling_read(&wider, text, NULL, &value))
-        return "STRING";
-    return wider.type.kind == LCH_DOUBLE ? "DOUBLE" : "TIMESTAMP_NTZ";
+    spelling.type = wider_type(spelling.type);
+    return lch_spelling_read(&spelling, text, NULL, &value);
+}
+
+/* The option that would let the column take the text, where the sample showed no need for it. */
+static const char *missing_option(lch_spelling spelling, lch_span text) {
+    lch_spelling first = spelling, second = spelling;
+    if (lch_is_number(spelling.type) && spelling.numbers == LCH_PLAIN_NUMBERS) {
+        first.numbers = LCH_COMMA_NUMBERS;
+        second.numbers = LCH_GROUPED_NUMBERS;
+    } else if (spelling.dates.order == LCH_ORDER_UNKNOWN) {
+        first.dates.order = LCH_DAY_FIRST;
+        second.dates.order = LCH_MONTH_FIRST;
+    }
+    if (reads_widened(spelling, text) ||
+        !(reads_widened(first, text) || reads_widened(second, text)))
+        return NULL;
+    return lch_is_number(spelling.type) ? "--decimal-separator" : "--date-format";
 }
 
 static lochan_status refuse_surprise(const lch_text_column *column, lch_span text,
                                      lochan_error *err) {
+    const char *option = missing_option(column->spelling, text);
+    if (option)
+        return lch_fail(err, LOCHAN_INVALID,
+                        "column %s: '%.*s' is not written as the first rows are: give %s",
+                        column->name, LCH_SHOW(text), option);
+    lch_type roomier = LCH_TYPE(LCH_STRING);
+    if (reads_widened(column->spelling, text)) {
+        roomier = wider_type(column->spelling.type);
+        atomic_store(&((lch_text_column *)column)->too_narrow, true);
+    }
     lch_buffer name = {0};
     lch_format_name(&name, column->name);
     lch_error_set(err, LOCHAN_INVALID,
                   "column %s: '%.*s' does not fit %s, the type that the first rows suggest: give "
                   "the column's type, as in --schema '%.*s %s'",
                   column->name, LCH_SHOW(text), lch_type_name(column->spelling.type).text,
-                  LCH_SHOW(lch_buffer_span(&name)), roomier_type(&column->spelling, text));
+                  LCH_SHOW(lch_buffer_span(&name)), lch_type_name(roomier).text);
     lch_buffer_free(&name);
     return LOCHAN_INVALID;
 }

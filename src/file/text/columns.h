@@ -36,6 +36,7 @@ typedef struct lch_text_column {
     lch_map by_name, by_likeness; /* these also hold declared children that were not met */
     size_t position;              /* among its parent's children */
     bool met;
+    atomic_bool too_narrow; /* a value after the sample needs the next wider type */
 
     const void *last_file; /* that had it in its header */
     size_t repeats;        /* of its name there */
@@ -71,6 +72,9 @@ lochan_status lch_text_column_observe(lch_text_columns *columns, lch_text_column
 
 /* Fails, saying that the text does not fit the column, and what to do. */
 lochan_status lch_text_misfit(const lch_text_column *column, lch_span text, lochan_error *err);
+
+/* Gives each column below `parent` that was too narrow its wider type, there and in `field`. */
+bool lch_text_columns_widen(lch_text_column *parent, lch_field *field);
 
 /* Puts the place before the message of a failure. */
 lochan_status lch_text_error_at(lochan_error *err, lochan_status status, lch_text_place place);

@@ -27,6 +27,7 @@ typedef struct {
     lch_field schema;
     lch_text_columns columns;
     const char *encoding;
+    bool in_query; /* named by a bare path in SQL, which takes no options */
     lch_text_file *files;
     size_t file_count, next_file;
     text_cursor cursor;         /* on the file before next_file */
@@ -190,7 +191,24 @@ typedef struct {
     size_t offset;       /* JSON */
 } text_part;
 
-static lochan_status next_batch(lch_stream *stream, lch_vector **out, lochan_error *err) {
+/* Messages name the options as `lochan load` spells them. */
+static lochan_status translate_advice(const text_source *reader, lochan_status status,
+                                      lochan_error *err) {
+    static const struct {
+        const char *option, *argument;
+    } options[] = {{"--date-format", "date_format"},
+                   {"--decimal-separator", "decimal_separator"},
+                   {"--delimiter", "delimiter"},
+                   {"--encoding", "encoding"},
+                   {"--schema", "schema"}};
+    for (size_t i = 0; status != LOCHAN_OK && reader->in_query && i < LCH_COUNT(options); i++)
+        if (strstr(err->message, options[i].option))
+            return lch_fail(err, status, "%s. In SQL, write read_csv('PATH', %s => '...')",
+                            err->message, options[i].argument);
+    return status;
+}
+
+static lochan_status read_batch(lch_stream *stream, lch_vector **out, lochan_error *err) {
     text_part *part = (text_part *)stream;
     const lch_text_columns *columns = &part->reader->columns;
     const lch_field *schema = &part->reader->schema;
@@ -204,6 +222,10 @@ static lochan_status next_batch(lch_stream *stream, lch_vector **out, lochan_err
     if (*out)
         columns->ctx->rows += (int64_t)(*out)->length;
     return LOCHAN_OK;
+}
+
+static lochan_status next_batch(lch_stream *stream, lch_vector **out, lochan_error *err) {
+    return translate_advice(((text_part *)stream)->reader, read_batch(stream, out, err), err);
 }
 
 static void close_part(lch_stream *stream) {
@@ -300,6 +322,18 @@ static void close_source(void *source) {
     close_cursor(&reader->standard_input);
 }
 
+bool lch_text_widen(lch_source *source) {
+    text_source *reader = (text_source *)source;
+    if (source->next_part != next_part)
+        return false;
+    for (size_t i = 0; i < reader->file_count; i++)
+        if (is_standard_input(&reader->files[i]))
+            return false;
+    close_cursor(&reader->cursor);
+    reader->next_file = 0;
+    return lch_text_columns_widen(&reader->columns.root, &reader->schema);
+}
+
 static bool is_option(const char *key, const char *name) {
     for (; *key && *name; key++, name++)
         if ((*key == '_' ? '-' : *key | 0x20) != *name)
@@ -348,6 +382,7 @@ lochan_status lch_text_open(lch_context *ctx, lch_arena *arena, const char *cons
     LCH_NEED(lch_arena_defer(arena, close_source, reader));
     reader->source = (lch_source){&reader->schema, next_part};
     reader->columns = (lch_text_columns){.ctx = ctx, .arena = arena};
+    reader->in_query = !options;
     lch_text_file model = {.has_header = true};
     for (size_t i = 0; options && i < options->count; i++)
         LCH_TRY(apply_option(reader, &model, options->items[i], err));
@@ -363,7 +398,7 @@ lochan_status lch_text_open(lch_context *ctx, lch_arena *arena, const char *cons
     reader->columns.samples = &samples;
     lochan_status status = hint ? lch_text_columns_declare(&reader->columns, hint, err) : LOCHAN_OK;
     LCH_CHECK(status);
-    LCH_CHECK(sample_files(reader, err));
+    LCH_CHECK(translate_advice(reader, sample_files(reader, err), err));
     *out = &reader->source;
 done:
     reader->columns.samples = NULL;

@@ -20,3 +20,7 @@
 lochan_status lch_text_open(lch_context *ctx, lch_arena *arena, const char *const *paths,
                             size_t count, const lch_options *options, const lch_field *hint,
                             lch_source **out, lochan_error *err);
+
+/* After a failed read: if the source is text that can be read again, and a late value needs DOUBLE
+ * for BIGINT or a timestamp for DATE, changes its schema, starts it afresh and gives true. */
+bool lch_text_widen(lch_source *source);
