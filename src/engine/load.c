@@ -1,11 +1,14 @@
 #include "engine/load.h"
 
-#include "catalog/catalog.h"
 #include "engine/define.h"
 #include "engine/identity.h"
 #include "engine/inspect.h"
 #include "engine/row_change.h"
+#include "file/text/reader.h"
 #include "storage/standard_input.h"
+
+/* Each reads the files again, after a late row that needs a wider type than the first ones. */
+#define MOST_WIDENINGS 8
 
 typedef struct {
     lch_context *ctx;
@@ -175,22 +178,8 @@ static lochan_status schema_for_rows(const loader *load, lch_field **out, lochan
     return LOCHAN_OK;
 }
 
-static lochan_status need_namespace(lch_context *ctx, const lch_address *address,
-                                    lochan_error *err) {
-    bool found = true;
-    if (!address->path)
-        LCH_TRY(lch_catalog_has_namespace(ctx, address->catalog, address->namespace, &found, err));
-    if (found)
-        return LOCHAN_OK;
-    lochan_status status =
-        lch_catalog_create_namespace(ctx, address->catalog, address->namespace, NULL, err);
-    return status == LOCHAN_NAMESPACE_EXISTS ? LOCHAN_OK : status;
-}
-
-static lochan_status create_table(loader *load, lochan_error *err) {
+static lochan_status create_from_rows(loader *load, lochan_error *err) {
     const lch_load_request *request = load->request;
-    if (!load->unread)
-        LCH_TRY(open_files(load, NULL, &load->unread, err));
     lch_field *schema;
     LCH_TRY(schema_for_rows(load, &schema, err));
     lch_table_definition definition = {.schema = schema,
@@ -200,11 +189,29 @@ static lochan_status create_table(loader *load, lochan_error *err) {
     if (request->partition_by)
         LCH_TRY(
             request->parse_spec(load->arena, schema, request->partition_by, &definition.spec, err));
-    LCH_TRY(need_namespace(load->ctx, &request->address, err));
+    bool made_namespace;
+    LCH_TRY(lch_namespace_ensure(load->ctx, &request->address, &made_namespace, err));
     lch_table *table;
-    LCH_TRY(lch_table_define(load->ctx, load->arena, load->session, &request->address,
-                             request->format, &definition, &table, err));
-    return commit_rows(load, table, err);
+    lochan_status status =
+        lch_table_define(load->ctx, load->arena, load->session, &request->address, request->format,
+                         &definition, &table, err);
+    if (status == LOCHAN_OK)
+        status = commit_rows(load, table, err);
+    if (made_namespace)
+        lch_namespace_withdraw(load->ctx, &request->address, status);
+    return status;
+}
+
+static lochan_status create_table(loader *load, lochan_error *err) {
+    if (!load->unread)
+        LCH_TRY(open_files(load, NULL, &load->unread, err));
+    lch_source *rows = load->unread;
+    lochan_status status = create_from_rows(load, err);
+    for (int i = 0; i < MOST_WIDENINGS && status == LOCHAN_INVALID && lch_text_widen(rows); i++) {
+        load->unread = rows;
+        status = create_from_rows(load, err);
+    }
+    return status;
 }
 
 static lochan_status load_once(loader *load, lochan_error *err) {
