@@ -361,7 +361,7 @@ static lochan_status start_writer(writer *self, lochan_error *err) {
     self->group_rows = smaller_limit(GROUP_ROWS, policy.row_group_rows);
     self->group_bytes =
         smaller_limit(smaller_limit(GROUP_BYTES, policy.row_group_bytes), policy.target_file_bytes);
-    int64_t affordable = self->budget / (int64_t)self->job_capacity;
+    int64_t affordable = self->budget / (self->ctx->threads + 1);
     self->group_bytes = LCH_MIN(self->group_bytes, LCH_MAX(affordable, SMALLEST_GROUP_BYTES));
     LCH_NEW(&self->arena, self->jobs, self->job_capacity);
     LCH_NEED(self->keys = lch_key_table_new(true));
