@@ -227,6 +227,18 @@ static lochan_status default_location(lch_context *ctx, lch_arena *arena, lch_ca
     return LOCHAN_OK;
 }
 
+/* Nothing can be renamed on S3, so what makes the folder a table goes before its rows do. */
+static lochan_status remove_remote(lch_context *ctx, lch_arena *arena, const char *folder,
+                                   lochan_error *err) {
+    static const char *const in_order[] = {"metadata", "_delta_log", ".hoodie", ""};
+    for (size_t i = 0; i < LCH_COUNT(in_order); i++) {
+        const char *path;
+        LCH_NEED(path = lch_path_join(arena, folder, in_order[i]));
+        LCH_TRY(lch_storage_remove_tree(ctx, path, err));
+    }
+    return LOCHAN_OK;
+}
+
 /* The folder is hidden first, so that no reader or crash sees half a table. */
 static lochan_status drop(lch_context *ctx, lch_catalog *catalog, const char *namespace,
                           const char *name, lochan_error *err) {
@@ -236,6 +248,10 @@ static lochan_status drop(lch_context *ctx, lch_catalog *catalog, const char *na
     char id[LCH_UUID_TEXT];
     lch_uuid_new(id);
     LCH_CHECK(lookup(ctx, &arena, catalog, namespace, name, &entry, err));
+    if (lch_path_is_remote(entry.folder)) {
+        status = remove_remote(ctx, &arena, entry.folder, err);
+        goto done;
+    }
     const char *parent = lch_path_parent(&arena, entry.folder);
     const char *hidden = parent ? lch_arena_printf(&arena, "%s/.dropped-%s", parent, id) : NULL;
     LCH_CHECK(LCH_GOT(hidden));

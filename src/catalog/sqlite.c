@@ -407,6 +407,10 @@ static lochan_status locate_database(lch_catalog *catalog, const char **path, lo
     if (!*uri) {
         if (strcasecmp(lch_options_get(&catalog->properties, "type", ""), "in-memory") == 0)
             return LOCHAN_OK;
+        if (lch_path_is_remote(catalog->warehouse))
+            return lch_fail(err, LOCHAN_INVALID,
+                            "a sql catalog cannot keep its database on S3: set uri=sqlite:///FILE, "
+                            "or type=hadoop for a catalog that lives in the warehouse");
         return LCH_GOT(*path = lch_path_join(catalog->arena, lch_path_local(catalog->warehouse),
                                              "catalog.db"));
     }

@@ -4,6 +4,7 @@
 #include "catalog/catalog.h"
 #include "engine/scan.h"
 #include "expr/expr.h"
+#include "storage/storage.h"
 
 lochan_status lch_session_format(const lch_session *session, const char *name,
                                  const lch_format **out, lochan_error *err) {
@@ -42,9 +43,9 @@ static lochan_status load(lch_context *ctx, lch_arena *arena, const lch_format *
     return lch_table_defer(arena, *out, err);
 }
 
-lochan_status lch_session_open(lch_context *ctx, lch_arena *arena, const lch_session *session,
-                               const lch_address *address, const char *format, lch_table **out,
-                               lochan_error *err) {
+static lochan_status open_table(lch_context *ctx, lch_arena *arena, const lch_session *session,
+                                const lch_address *address, const char *format, lch_table **out,
+                                lochan_error *err) {
     const lch_format *chosen;
     if (address->name && !format)
         format = lch_catalog_only_format(address->catalog);
@@ -63,13 +64,32 @@ lochan_status lch_session_open(lch_context *ctx, lch_arena *arena, const lch_ses
     return load(ctx, arena, chosen, address, out, err);
 }
 
-lochan_status lch_session_open_path(lch_context *ctx, lch_arena *arena, const lch_session *session,
-                                    const char *path, lch_relation *out, lochan_error *err) {
+static lochan_status open_path(lch_context *ctx, lch_arena *arena, const lch_session *session,
+                               const char *path, lch_relation *out, lochan_error *err) {
     const lch_format *format;
     *out = (lch_relation){0};
     LCH_TRY(detect_format(ctx, session, path, &format, err));
     return format ? load(ctx, arena, format, &(lch_address){.path = path}, &out->table, err)
                   : lch_files_open(ctx, arena, &path, 1, NULL, NULL, out, err);
+}
+
+lochan_status lch_session_open(lch_context *ctx, lch_arena *arena, const lch_session *session,
+                               const lch_address *address, const char *format, lch_table **out,
+                               lochan_error *err) {
+    lch_glance glance;
+    lch_glance_begin(ctx, &glance);
+    lochan_status status = open_table(ctx, arena, session, address, format, out, err);
+    lch_glance_end(&glance);
+    return status;
+}
+
+lochan_status lch_session_open_path(lch_context *ctx, lch_arena *arena, const lch_session *session,
+                                    const char *path, lch_relation *out, lochan_error *err) {
+    lch_glance glance;
+    lch_glance_begin(ctx, &glance);
+    lochan_status status = open_path(ctx, arena, session, path, out, err);
+    lch_glance_end(&glance);
+    return status;
 }
 
 lochan_status lch_relation_read(lch_context *ctx, lch_arena *arena, const lch_relation *relation,
