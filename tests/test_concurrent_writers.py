@@ -3,7 +3,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from conftest import Lochan
 from table_kinds import each_format, each_writer
 
 
@@ -16,8 +15,8 @@ def race(lochan, scripts):
 @pytest.mark.parametrize(
     ("catalog", "using"), [("sql", "iceberg"), ("hadoop", "iceberg"), ("sql", "delta")]
 )
-def test_every_append_lands(tmp_path, catalog, using):
-    lochan = Lochan(tmp_path, "--set", f"type={catalog}")
+def test_every_append_lands(lochan, catalog, using):
+    lochan.options += ["--set", f"type={catalog}"]
     versions = len(
         lochan.sql(f"CREATE TABLE t (writer INT, n INT) USING {using}; DESCRIBE HISTORY t")
     )
