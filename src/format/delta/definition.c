@@ -3,6 +3,7 @@
 #include "base/system.h"
 #include "expr/expr.h"
 #include "format/delta/actions_write.h"
+#include "format/delta/adopt.h"
 #include "format/delta/properties.h"
 #include "format/delta/protocol.h"
 #include "format/delta/schema_write.h"
@@ -30,11 +31,12 @@ lochan_status lch_delta_metadata_copy(lch_arena *arena, const lch_delta_metadata
     return LOCHAN_OK;
 }
 
-/* These describe the log, or the names that were ever given, so they outlast a definition. */
+/* These describe the log, the folder or the names that were ever given, so they outlast a
+ * definition. */
 static lochan_status keep_lasting(draft *self, lochan_error *err) {
     static const char *const keys[] = {LCH_DELTA_MAX_COLUMN_ID, LCH_DELTA_USE_COMMIT_TIMES,
-                                       LCH_DELTA_COMMIT_TIMES_VERSION,
-                                       LCH_DELTA_COMMIT_TIMES_START};
+                                       LCH_DELTA_COMMIT_TIMES_VERSION, LCH_DELTA_COMMIT_TIMES_START,
+                                       LCH_DELTA_SEPARATE_DATA};
     lch_options *configuration = &self->metadata.configuration;
     for (size_t i = 0; i < LCH_COUNT(keys); i++) {
         const char *value = lch_options_get(&self->before->metadata->configuration, keys[i], NULL);
@@ -110,7 +112,7 @@ static lochan_status edit_partitioning(draft *self, const lch_change *change, lo
         return lch_fail(
             err, LOCHAN_UNSUPPORTED,
             "Delta cannot change a table's partitioning in place: use CREATE OR REPLACE "
-            "TABLE ... AS SELECT");
+            "TABLE ... AS SELECT, or lochan convert TABLE --to iceberg");
     int32_t last_id = LCH_MAX(table->last_field_id, lch_field_max_id(self->schema));
     return lch_partition_columns(self->arena, "Delta", change->spec ? change->spec : table->spec,
                                  last_id, self->schema, &self->metadata.partition_columns,
@@ -157,6 +159,9 @@ static lochan_status edit_schema(draft *self, const lch_change *change, lochan_e
     if (self->before && self->before->mapping != LCH_DELTA_UNMAPPED)
         writer.last_column_id =
             LCH_MAX(writer.last_column_id, lch_field_max_id(&self->before->physical));
+    writer.adopts = change->adoption != NULL;
+    if (writer.adopts)
+        writer.last_column_id = change->adoption->last_field_id;
     if (writer.last_column_id < 0 || writer.last_column_id > INT32_MAX / 2)
         return lch_fail(err, LOCHAN_CORRUPT, LCH_DELTA_MAX_COLUMN_ID " is out of range");
     LCH_TRY(lch_delta_schema_write(self->arena, &writer, self->schema, &self->metadata.schema_json,

@@ -1,6 +1,7 @@
 #include "format/delta/partitioning.h"
 
 #include "base/calendar.h"
+#include "format/delta/adopt.h"
 #include "format/delta/write.h"
 #include "table/partition_path.h"
 
@@ -85,7 +86,8 @@ static lochan_status place(lch_arena *arena, const lch_table *table, const char 
 lochan_status lch_delta_place_file(lch_arena *arena, const lch_table *table, const lch_spec *spec,
                                    const lch_value *partition, const char *name, const char **out,
                                    lochan_error *err) {
-    return place(arena, table, "", spec, partition, name, out, err);
+    const char *folder = lch_delta_separates_data(table) ? LCH_SEPARATE_DATA "/" : "";
+    return place(arena, table, folder, spec, partition, name, out, err);
 }
 
 lochan_status lch_delta_place_feed_file(lch_arena *arena, const lch_table *table,
