@@ -106,6 +106,17 @@ typedef struct {
     const char *at;
 } lch_partition_value;
 
+/* One PARTITION (...), and several. */
+typedef struct {
+    lch_partition_value *values;
+    size_t count;
+} lch_partition_clause;
+
+typedef struct {
+    lch_partition_clause *clauses;
+    size_t count;
+} lch_partition_list;
+
 typedef struct {
     bool overwrite, dynamic, by_name;
     lch_name_path columns;
@@ -170,6 +181,9 @@ typedef enum {
     LCH_SQL_DROP_TABLE,
     LCH_SQL_RENAME_TABLE,
     LCH_SQL_ALTER_TABLE,
+    LCH_SQL_ADD_PARTITIONS,
+    LCH_SQL_DROP_PARTITIONS,
+    LCH_SQL_REPAIR,
     LCH_SQL_INSERT,
     LCH_SQL_DELETE,
     LCH_SQL_UPDATE,
@@ -193,6 +207,10 @@ typedef struct {
         lch_sql_name new_name;
         lch_alteration alteration;
         lch_insert insert;
+        lch_partition_list partitions;
+        struct {
+            bool adds, drops;
+        } repair;
         lch_row_statement rows;
         lch_sql_moment restore_to;
         struct {
@@ -213,6 +231,16 @@ lch_statement_parser lch_parse_create, lch_parse_replace, lch_parse_drop, lch_pa
     lch_parse_show, lch_parse_describe, lch_parse_alter, lch_parse_insert, lch_parse_delete,
     lch_parse_truncate, lch_parse_update, lch_parse_merge, lch_parse_restore, lch_parse_optimize,
     lch_parse_vacuum, lch_parse_call;
+
+lch_statement_parser lch_parse_msck, lch_parse_repair;
+
+/* ADD PARTITION, DROP PARTITION or RECOVER PARTITIONS, after the table's name. */
+bool lch_peek_registration(const lch_parser *parser);
+lch_statement_parser lch_parse_registration;
+lch_statement_parser lch_parse_partition_list; /* from the word PARTITION on */
+/* What follows "PARTITION (". */
+lochan_status lch_parse_partition_values(lch_parser *parser, lch_partition_value **out,
+                                         size_t *count, lochan_error *err);
 
 bool lch_peek_query(const lch_parser *parser);
 lochan_status lch_parse_query(lch_parser *parser, const lch_select **out, lochan_error *err);
