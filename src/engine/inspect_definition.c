@@ -142,9 +142,11 @@ void lch_format_table_name(lch_buffer *out, const lch_address *address) {
 }
 
 static void format_columns(lch_buffer *out, const lch_field *schema) {
-    for (size_t i = 0; i < schema->child_count; i++) {
+    for (size_t i = 0, shown = 0; i < schema->child_count; i++) {
         const lch_field *column = &schema->children[i];
-        lch_buffer_string(out, i ? ",\n  " : " (\n  ");
+        if (column->stamped)
+            continue;
+        lch_buffer_string(out, shown++ ? ",\n  " : " (\n  ");
         lch_format_name(out, column->name);
         lch_buffer_byte(out, ' ');
         format_column_type(out, column);
