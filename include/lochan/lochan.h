@@ -21,6 +21,7 @@
 #include <lochan/arrow.h>
 #include <lochan/catalog.h>
 #include <lochan/convert.h>
+#include <lochan/distribute.h>
 #include <lochan/error.h>
 #include <lochan/library.h>
 #include <lochan/load.h>

@@ -1,8 +1,8 @@
 """Read and write Iceberg tables with no JVM. The modules follow PyIceberg's."""
 
-from lochan import _native, catalog, exceptions, iceberg
+from lochan import _native, catalog, exceptions, iceberg, ray
 from lochan._paths import open, write
 from lochan.catalog import load_catalog
 
 __version__ = _native.version()
-__all__ = ["catalog", "exceptions", "iceberg", "load_catalog", "open", "write"]
+__all__ = ["catalog", "exceptions", "iceberg", "load_catalog", "open", "ray", "write"]

@@ -57,6 +57,7 @@ int as_table(PyObject *object, void *out);
 int as_scan(PyObject *object, void *out);
 int as_script(PyObject *object, void *out);
 int as_transaction(PyObject *object, void *out);
+int as_job(PyObject *object, void *out);
 int as_stream(PyObject *object, void *out);
 int as_schema(PyObject *object, void *out);
 
@@ -68,6 +69,7 @@ PyObject *from_table(lochan_table *handle);
 PyObject *from_scan(lochan_scan *handle);
 PyObject *from_script(lochan_script *handle);
 PyObject *from_transaction(lochan_transaction *handle);
+PyObject *from_job(lochan_job *handle);
 PyObject *from_stream(struct ArrowArrayStream *value);
 PyObject *from_schema(struct ArrowSchema *value);
 
@@ -80,5 +82,6 @@ PyObject *native_close(PyObject *capsule);
 bool native_schema_copy(const struct ArrowSchema *schema, struct ArrowSchema *out);
 PyObject *native_schema_describe(const struct ArrowSchema *schema); /* see Layout in _native.pyi */
 
-extern PyMethodDef native_batch_functions[], native_catalog_functions[], native_schema_functions[],
-    native_table_functions[], native_transaction_functions[];
+extern PyMethodDef native_batch_functions[], native_catalog_functions[],
+    native_distribute_functions[], native_schema_functions[], native_table_functions[],
+    native_transaction_functions[];
