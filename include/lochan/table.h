@@ -82,6 +82,18 @@ LOCHAN_API lochan_status lochan_table_inspect(lochan_table *table, const char *n
 LOCHAN_API lochan_status lochan_table_changes(lochan_table *table, const char *const *options,
                                               struct ArrowArrayStream *out, lochan_error *error);
 
+/* The rows of a Hudi table that were inserted or updated after some moment, each in its latest
+ * state, up to the handle's version. Options:
+ *
+ *   since  a cursor, a commit time, a timestamp, or "earliest", the default; it is left out
+ *   to     likewise, but included
+ *
+ * With `*cursor` as `since`, a later call gives exactly the changes that this one did not. Free it
+ * with lochan_free. `out` or `cursor` may be NULL. */
+LOCHAN_API lochan_status lochan_table_changes_since(lochan_table *table, const char *const *options,
+                                                    struct ArrowArrayStream *out, char **cursor,
+                                                    lochan_error *error);
+
 /* The next three commit at once, and move the handle to the result. */
 
 /* Brings back earlier rows. Option: one of version, timestamp and ref, as for a scan. */

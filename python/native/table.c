@@ -107,6 +107,24 @@ FUNCTION(table_changes) {
     return read_table(lochan_table_changes, arguments);
 }
 
+static lochan_status changed_rows(lochan_table *table, const char *const *options,
+                                  struct ArrowArrayStream *out, lochan_error *error) {
+    return lochan_table_changes_since(table, options, out, NULL, error);
+}
+
+FUNCTION(table_changes_since) {
+    return read_table(changed_rows, arguments);
+}
+
+FUNCTION(table_cursor) {
+    lochan_table *table;
+    TEXT_LIST options = NULL;
+    char *cursor = NULL;
+    PARSE("O&O&", as_table, &table, as_list, &options);
+    CALL(lochan_table_changes_since(table, options, NULL, &cursor, &call.error));
+    return native_finish(&call, from_text(cursor));
+}
+
 FUNCTION(table_optimize) {
     return read_table(lochan_table_optimize, arguments);
 }
@@ -154,22 +172,11 @@ FUNCTION(scan_explain) {
     return read_scan(lochan_scan_explain, arguments);
 }
 
-PyMethodDef native_table_functions[] = {ENTRY(table_create),
-                                        ENTRY(table_open),
-                                        ENTRY(table_register),
-                                        ENTRY(table_rename),
-                                        ENTRY(table_drop),
-                                        ENTRY(table_copy),
-                                        ENTRY(table_refresh),
-                                        ENTRY(table_describe),
-                                        ENTRY(table_inspect),
-                                        ENTRY(table_restore),
-                                        ENTRY(table_changes),
-                                        ENTRY(table_optimize),
-                                        ENTRY(table_vacuum),
-                                        ENTRY(scan_new),
-                                        ENTRY(scan_count),
-                                        ENTRY(scan_read),
-                                        ENTRY(scan_files),
-                                        ENTRY(scan_explain),
-                                        {0}};
+PyMethodDef native_table_functions[] = {
+    ENTRY(table_create),  ENTRY(table_open),     ENTRY(table_register),
+    ENTRY(table_rename),  ENTRY(table_drop),     ENTRY(table_copy),
+    ENTRY(table_refresh), ENTRY(table_describe), ENTRY(table_inspect),
+    ENTRY(table_restore), ENTRY(table_changes),  ENTRY(table_changes_since),
+    ENTRY(table_cursor),  ENTRY(table_optimize), ENTRY(table_vacuum),
+    ENTRY(scan_new),      ENTRY(scan_count),     ENTRY(scan_read),
+    ENTRY(scan_files),    ENTRY(scan_explain),   {0}};

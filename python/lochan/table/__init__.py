@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterable, Mapping
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 from lochan import _filters, _html, _native, _options, _rows
 from lochan._arrow import Data, import_fields, need
@@ -15,6 +15,7 @@ from lochan._rows import Result, Rows
 from lochan.partitioning import PartitionSpec
 from lochan.schema import Schema
 from lochan.table._alter import ManageSnapshots, UpdateSchema, UpdateSpec
+from lochan.table._changes import Changes
 from lochan.table._files import DataFile, FileScanTask
 from lochan.table._inspect import InspectTable
 from lochan.table._merge import Merge
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 __all__ = [
+    "Changes",
     "DataFile",
     "DataScan",
     "FileScanTask",
@@ -179,9 +181,29 @@ class Table:
 
         return lazy_frame(self.scan())
 
-    def changes(self, start: int | str | date, end: int | str | date | None = None) -> Rows:
-        """The rows that changed between two snapshots or times, both included, with the columns
-        `_change_type`, `_commit_version` and `_commit_timestamp`."""
+    @overload
+    def changes(self, start: int | str | date, end: int | str | date | None = None) -> Rows: ...
+    @overload
+    def changes(
+        self, *, since: int | str | date | None = None, end: int | str | date | None = None
+    ) -> Changes: ...
+    def changes(
+        self,
+        start: int | str | date | None = None,
+        end: int | str | date | None = None,
+        *,
+        since: int | str | date | None = None,
+    ) -> Rows:
+        """With `start`, the rows that changed between two snapshots or times, both included, with
+        the columns `_change_type`, `_commit_version` and `_commit_timestamp`.
+
+        Otherwise, of a Hudi table, the latest state of the rows that changed after `since`: a
+        cursor, a commit time, or None for all. The result has the `cursor` for the next call, which
+        sees other writers' commits after `refresh()`."""
+        if start is None:
+            return Changes(self._fixed()._handle, since, end)
+        if since is not None:
+            raise ValueError("give only one of start and since")
         handle, options = self._fixed()._handle, _options.options({"from": start, "to": end})
         return _rows.Streamed(lambda: _native.table_changes(handle, options))
 
