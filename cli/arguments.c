@@ -26,7 +26,7 @@ static const option options[] = {
      LOAD_OPTION, .key = "format"},
     {"partition-by", "FIELDS", LOAD, "such as \"store_id, day(ts)\"", LOAD_OPTION},
     {"mode", "MODE", LOAD, "append (the default), overwrite or upsert", LOAD_OPTION},
-    {"key", "COLUMNS", LOAD, "the columns that an upsert matches on", LOAD_OPTION},
+    {"key", "COLUMNS", LOAD, "what an upsert matches on; a Hudi table's record key", LOAD_OPTION},
     {"merge-schema", NULL, LOAD, "add the columns that the table lacks", LOAD_OPTION,
      .fixed = "true"},
     {"property", "KEY=VALUE", LOAD, "set a table property; may repeat", PROPERTY_PAIR},
@@ -182,8 +182,11 @@ static bool check_load(const arguments *args) {
         return refuse("load needs a table and at least one file");
     if (mode && !upsert && strcmp(mode, "append") != 0 && strcmp(mode, "overwrite") != 0)
         return refuse("--mode is append, overwrite or upsert, not '%s'", mode);
-    if (upsert != (find_value(&args->load_options, "key") != NULL))
-        return refuse("--mode upsert and --key COLUMNS go together");
+    const char *format = find_value(&args->load_options, "format");
+    bool has_key = find_value(&args->load_options, "key") != NULL;
+    if (upsert ? !has_key : has_key && !(format && strcasecmp(format, "hudi") == 0))
+        return refuse("--mode upsert and --key COLUMNS go together, except that --using hudi "
+                      "takes a key in any mode");
     return true;
 }
 
