@@ -3,6 +3,7 @@
 #include "column/select.h"
 
 #define WIDE_COPY 32
+#define FEW_VALUES 8
 #define SHORT_TEXT 8
 #define LONGEST_EVEN 48
 
@@ -47,6 +48,30 @@ LCH_AVX2 static size_t gather_avx2(char *out, const void *values, size_t width,
     }
     return i;
 }
+
+/* Up to FEW_VALUES fit in a register, or their low and high halves in two. */
+LCH_AVX2 static size_t gather_few_avx2(char *out, const lch_vector *from, size_t width,
+                                       const uint32_t *rows, size_t count) {
+    uint32_t halves[2][FEW_VALUES] = {0};
+    for (size_t i = 0; i < from->length * width / 4; i++)
+        halves[i % (width / 4)][i / (width / 4)] = lch_load32((const char *)from->values + 4 * i);
+    __m256i lows = _mm256_loadu_si256((const __m256i *)halves[0]);
+    __m256i highs = _mm256_loadu_si256((const __m256i *)halves[1]);
+    __m256i *to = (__m256i *)out;
+    for (size_t i = 0; i + 8 <= count; i += 8) {
+        __m256i indexes = _mm256_loadu_si256((const __m256i *)(rows + i));
+        if (width == 4) {
+            _mm256_storeu_si256(to++, _mm256_permutevar8x32_epi32(lows, indexes));
+            continue;
+        }
+        indexes = _mm256_permute4x64_epi64(indexes, 0xd8); /* the order that unpacking undoes */
+        __m256i low = _mm256_permutevar8x32_epi32(lows, indexes);
+        __m256i high = _mm256_permutevar8x32_epi32(highs, indexes);
+        _mm256_storeu_si256(to++, _mm256_unpacklo_epi32(low, high));
+        _mm256_storeu_si256(to++, _mm256_unpackhi_epi32(low, high));
+    }
+    return count - count % 8;
+}
 #endif
 
 void lch_gather(void *out, const void *values, size_t width, const uint32_t *rows, size_t count) {
@@ -57,6 +82,17 @@ void lch_gather(void *out, const void *values, size_t width, const uint32_t *row
 #endif
     if (done < count)
         gather_loop((char *)out + done * width, values, width, rows + done, count - done);
+}
+
+static void take_fixed(char *out, const lch_vector *from, size_t width, const uint32_t *rows,
+                       size_t count) {
+    size_t done = 0;
+#if LCH_HAS_AVX2_KERNELS
+    if (lch_use_avx2 && from->length <= FEW_VALUES && (width == 4 || width == 8))
+        done = gather_few_avx2(out, from, width, rows, count);
+#endif
+    if (done < count)
+        lch_gather(out + done * width, from->values, width, rows + done, count - done);
 }
 
 static uint8_t *take_bits(lch_vector *owner, const uint8_t *bits, const uint32_t *rows) {
@@ -237,7 +273,7 @@ static lochan_status take_values(const lch_vector *from, const uint32_t *rows, l
         size_t width = from->dictionary ? sizeof(uint32_t) : lch_type_width(from->type);
         void *values;
         LCH_NEED(out->values = values = lch_vector_alloc(out, out->length * width));
-        lch_gather(values, from->values, width, rows, out->length);
+        take_fixed(values, from, width, rows, out->length);
         out->dictionary = lch_vector_retain(from->dictionary);
         return LOCHAN_OK;
     }
