@@ -7,14 +7,14 @@
 #include <string.h>
 #include <strings.h>
 
-#define ANY (SHELL | SQL | LOAD)
+#define ANY (SHELL | SQL | LOAD | ADVISE)
 
 typedef struct {
     const char *name, *value; /* `value` is its name in the help, or NULL for a flag */
     int subcommands;
     const char *help;
-    enum { FIELD, FLAG, SETTING, SETTING_PAIR, LOAD_OPTION, PROPERTY_PAIR } kind;
-    size_t offset;     /* FIELD, FLAG */
+    enum { FIELD, FLAG, LIST, SETTING, SETTING_PAIR, LOAD_OPTION, PROPERTY_PAIR } kind;
+    size_t offset;     /* FIELD, FLAG, LIST */
     const char *key;   /* in the library, if it is not the name */
     const char *fixed; /* the value that a flag stands for */
 } option;
@@ -37,6 +37,10 @@ static const option options[] = {
     {"decimal-separator", "C", LOAD, "of numbers in CSV: a point or a comma", LOAD_OPTION},
     {"no-header", NULL, LOAD, "the first row of CSV is data", LOAD_OPTION, .key = "header",
      .fixed = "false"},
+    {"where", "FILTER", ADVISE, "a filter that queries use; may repeat", LIST,
+     offsetof(arguments, filters)},
+    {"queries", "FILE", ADVISE, "a file of filters or SELECT statements", FIELD,
+     offsetof(arguments, file)},
     {"warehouse", "DIR", ANY, "default $LOCHAN_WAREHOUSE, else ./warehouse", FIELD,
      offsetof(arguments, warehouse)},
     {"catalog", "NAME", ANY, "the catalog's name, also in .pyiceberg.yaml", FIELD,
@@ -60,12 +64,17 @@ void print_help(subcommand topic) {
              "Usage:\n"
              "  lochan                       a SQL shell\n"
              "  lochan sql \"STATEMENT; ...\"  run SQL\n"
-             "  lochan load TABLE FILE...    put Parquet, CSV or JSON Lines files in a table\n\n"
-             "lochan sql --help and lochan load --help say more.");
+             "  lochan load TABLE FILE...    put Parquet, CSV or JSON Lines files in a table\n"
+             "  lochan advise TABLE ...      say how to partition a table for your queries\n\n"
+             "--help after a subcommand says more.");
     else if (topic == SQL)
         puts("Usage: lochan sql [OPTION...] [\"STATEMENT; ...\"]\n\n"
              "Runs the statements in turn, and stops at the first that fails. Without\n"
              "statements or a file, reads them from standard input.");
+    else if (topic == ADVISE)
+        puts("Usage: lochan advise [OPTION...] TABLE --where FILTER... | --queries FILE\n\n"
+             "Samples the table, and ranks ways to partition and sort it for these filters,\n"
+             "each with the SQL that applies it. Changes nothing.");
     else
         puts("Usage: lochan load [OPTION...] TABLE FILE...\n\n"
              "Puts the files' rows in the table in one commit. Creates the table and its\n"
@@ -119,6 +128,8 @@ static bool store(arguments *args, const option *o, const char *value) {
         *(const char **)((char *)args + o->offset) = value;
     } else if (o->kind == FLAG) {
         *(bool *)((char *)args + o->offset) = true;
+    } else if (o->kind == LIST) {
+        list_add((string_list *)((char *)args + o->offset), value, strlen(value));
     } else if (o->kind == SETTING || o->kind == LOAD_OPTION) {
         add_pair(o->kind == SETTING ? &args->settings : &args->load_options,
                  o->key ? o->key : o->name, value);
@@ -147,7 +158,9 @@ static bool take_option(arguments *args, int count, char **values, int *at) {
             continue;
         if (!(o->subcommands & args->subcommand))
             return refuse("--%s belongs after lochan %s", o->name,
-                          o->subcommands == SQL ? "sql" : "load");
+                          o->subcommands == SQL      ? "sql"
+                          : o->subcommands == ADVISE ? "advise"
+                                                     : "load");
         if (!o->value)
             return text[size] ? refuse("--%s takes no value", o->name)
                               : store(args, o, o->fixed ? o->fixed : "");
@@ -165,8 +178,10 @@ static bool take_operand(arguments *args, const char *text) {
         args->subcommand = SQL;
     else if (strcmp(text, "load") == 0)
         args->subcommand = LOAD;
+    else if (strcmp(text, "advise") == 0)
+        args->subcommand = ADVISE;
     else
-        return refuse("unknown subcommand '%s'; there are sql and load", text);
+        return refuse("unknown subcommand '%s'; there are sql, load and advise", text);
     return true;
 }
 
@@ -190,9 +205,19 @@ static bool check_load(const arguments *args) {
     return true;
 }
 
+/* Operands after the table are further filters of a --where. */
+static bool check_advise(const arguments *args) {
+    if (!args->operands.count ||
+        (!args->filters.count && (!args->file || args->operands.count > 1)))
+        return refuse("advise needs a table, and --where FILTER or --queries FILE");
+    return true;
+}
+
 static bool check(const arguments *args) {
     if (args->format && !is_format(args->format))
         return refuse("--format is table, csv, json or parquet, not '%s'", args->format);
+    if (args->subcommand == ADVISE)
+        return check_advise(args);
     if (args->output && args->subcommand != SQL)
         return refuse("--output saves the result of a query, so it needs lochan sql");
     if (args->subcommand == SQL && args->operands.count + (args->file != NULL) > 1)
@@ -227,6 +252,7 @@ bool parse_arguments(int count, char **values, arguments *out) {
 
 void free_arguments(arguments *args) {
     list_free(&args->operands);
+    list_free(&args->filters);
     list_free(&args->settings);
     list_free(&args->load_options);
     list_free(&args->properties);

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-typedef enum { SHELL = 1, SQL = 2, LOAD = 4 } subcommand;
+typedef enum { SHELL = 1, SQL = 2, LOAD = 4, ADVISE = 8 } subcommand;
 
 /* Strings that the list owns, ended by NULL. */
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
     subcommand subcommand;
     bool help, version;
     const char *warehouse, *catalog, *format, *output, *file;
-    string_list operands;
+    string_list operands, filters;
     string_list settings, load_options, properties; /* keys and values in turn */
 } arguments;
 

@@ -13,8 +13,14 @@ static bool wants_parquet(const arguments *args) {
     return args->format && strcasecmp(args->format, "parquet") == 0;
 }
 
-static int show_rows(lochan_catalog *catalog, const arguments *args,
-                     struct ArrowArrayStream *rows) {
+bool suits_output(const arguments *args) {
+    if (!wants_parquet(args) || args->output || !isatty(STDOUT_FILENO))
+        return true;
+    say("error: Parquet does not suit a terminal; redirect it, or use --output FILE");
+    return false;
+}
+
+int show_rows(lochan_catalog *catalog, const arguments *args, struct ArrowArrayStream *rows) {
     lochan_error error;
     int64_t count;
     if (!args->output) {
@@ -52,10 +58,8 @@ static int run_statement(lochan_catalog *catalog, const arguments *args, lochan_
 }
 
 int run_script(lochan_catalog *catalog, const arguments *args, const char *text) {
-    if (wants_parquet(args) && !args->output && isatty(STDOUT_FILENO)) {
-        say("error: Parquet does not suit a terminal; redirect it, or use --output FILE");
+    if (!suits_output(args))
         return EXIT_USAGE;
-    }
     lochan_error error;
     lochan_script *script;
     if (lochan_script_new(catalog, text, &script, &error))
@@ -88,24 +92,30 @@ static char *read_text(FILE *file, const char *label) {
     return NULL;
 }
 
-int run_sql(lochan_catalog *catalog, const arguments *args) {
+char *read_sql(const char *path) {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
-    if (args->operands.count)
-        return run_script(catalog, args, args->operands.items[0]);
-    bool named = args->file && strcmp(args->file, "-") != 0;
-    FILE *file = named ? fopen(args->file, "r") : stdin;
+    bool named = path && strcmp(path, "-") != 0;
+    FILE *file = named ? fopen(path, "r") : stdin;
     if (!file) {
-        say("error: cannot open %s: %s", args->file, strerror(errno));
-        return EXIT_ERROR;
+        say("error: cannot open %s: %s", path, strerror(errno));
+        return NULL;
     }
-    char *text = read_text(file, named ? args->file : "standard input");
+    char *text = read_text(file, named ? path : "standard input");
     if (named)
         fclose(file);
+    size_t mark = strlen(byte_order_mark);
+    if (text && strncmp(text, byte_order_mark, mark) == 0)
+        memmove(text, text + mark, strlen(text + mark) + 1);
+    return text;
+}
+
+int run_sql(lochan_catalog *catalog, const arguments *args) {
+    if (args->operands.count)
+        return run_script(catalog, args, args->operands.items[0]);
+    char *text = read_sql(args->file);
     if (!text)
         return EXIT_ERROR;
-    size_t mark = strlen(byte_order_mark);
-    int status =
-        run_script(catalog, args, text + (strncmp(text, byte_order_mark, mark) ? 0 : mark));
+    int status = run_script(catalog, args, text);
     free(text);
     return status;
 }

@@ -93,6 +93,15 @@ LOCHAN_API lochan_status lochan_table_changes(lochan_table *table, const char *c
 LOCHAN_API lochan_status lochan_table_changes_since(lochan_table *table, const char *const *options,
                                                     struct ArrowArrayStream *out, char **cursor,
                                                     lochan_error *error);
+/* Ranks ways to partition and sort the table for some filters, from a sample, and changes nothing.
+ * `filters` ends with NULL. Each text holds conditions or SELECT statements, between semicolons or
+ * on lines of their own. The rows, among them the current spec's, have these columns:
+ *
+ *   rank, spec, sort_order, partitions, median_file_bytes
+ *   share_read   EXPLAIN's bytes_read over bytes_total, averaged over the filters
+ *   statements   the SQL that applies it; empty if there is nothing to do */
+LOCHAN_API lochan_status lochan_table_advise(lochan_table *table, const char *const *filters,
+                                             struct ArrowArrayStream *out, lochan_error *error);
 
 /* The next three commit at once, and move the handle to the result. */
 
