@@ -71,6 +71,7 @@ static lochan_status write_part(lch_call *call, lochan_bytes ticket, int64_t par
     lch_buffer result = {0};
     LCH_TRY(lch_ticket_unpack(call->arena, &call->catalog->session, lch_span_of_bytes(ticket),
                               &table, err));
+    LCH_TRY(lch_call_reach_storage(call, table, err));
     LCH_TRY(lch_job_write(call->ctx, table, part, call->rows, &result, err));
     *out = (lochan_bytes){result.data, result.size};
     return LOCHAN_OK;

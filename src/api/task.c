@@ -2,10 +2,19 @@
 #include "api/scan.h"
 #include "api/worker.h"
 #include "base/system.h"
+#include "catalog/catalog.h"
 #include "engine/scan_task.h"
 
 lochan_catalog *lochan_table_catalog(lochan_table *table) {
     return table->catalog;
+}
+
+lochan_status lch_call_reach_storage(lch_call *call, const lch_table *detached, lochan_error *err) {
+    const lch_address *address = &detached->address;
+    if (!address->name)
+        return LOCHAN_OK;
+    return lch_catalog_grant_storage(call->ctx, call->catalog->session.catalog, address->namespace,
+                                     address->name, detached->location, err);
 }
 
 static lochan_status read_split_options(lch_call *call, const char *const *options, int64_t *count,
@@ -83,6 +92,7 @@ static lochan_status read_task(lch_call *call, lochan_bytes task, struct ArrowAr
     lch_source *rows;
     LCH_TRY(lch_scan_task_unpack(call->arena, &call->catalog->session, lch_span_of_bytes(task),
                                  &table, &query, err));
+    LCH_TRY(lch_call_reach_storage(call, table, err));
     lch_sql_scan_request request = {.columns = query.columns,
                                     .condition = query.condition,
                                     .limit = query.limit,
