@@ -5,7 +5,6 @@
 
 #include "base/map.h"
 #include "base/system.h"
-#include "base/tasks.h"
 #include "storage/storage.h"
 #include "table/adoption.h"
 #include "table/sharing.h"
@@ -255,21 +254,6 @@ static lochan_status return_borrowed(const sweep *work, lochan_error *err) {
     return lch_sharing_keep_only(work->ctx, table, paths, count, err);
 }
 
-typedef struct {
-    lch_context *ctx;
-    const char **paths;
-} removal;
-
-static lochan_status remove_file(void *state, size_t index, lochan_error *err) {
-    const removal *files = state;
-    return lch_storage_remove(files->ctx, files->paths[index], err);
-}
-
-static lochan_status remove_files(lch_context *ctx, const char **paths, size_t count,
-                                  lochan_error *err) {
-    return lch_parallel_io(ctx, count, remove_file, &(removal){ctx, paths}, err);
-}
-
 static int compare_numbered_names(const void *a, const void *b) {
     const char *left = *(const char *const *)a, *right = *(const char *const *)b;
     size_t left_size = strlen(left), right_size = strlen(right);
@@ -283,7 +267,7 @@ static lochan_status remove_chosen(const sweep *work, lochan_error *err) {
         qsort(work->states, work->state_count, sizeof *work->states, compare_numbered_names);
     for (size_t i = 0; i < work->state_count; i++)
         LCH_TRY(lch_storage_remove(work->ctx, work->states[i], err));
-    return remove_files(work->ctx, work->others, work->other_count, err);
+    return lch_storage_remove_all(work->ctx, work->others, work->other_count, err);
 }
 
 /* A converted table disowns its files to hold other engines off. Its records say which are shared.
@@ -415,16 +399,6 @@ lochan_status lch_vacuum(lch_context *ctx, lch_arena *arena, const lch_table *ta
     return remove_chosen(&files, err);
 }
 
-/* Removes the folders above a file that are now empty, up to the table's own. */
-static lochan_status prune_folders(const sweep *work, const char *path, lochan_error *err) {
-    lochan_error not_empty;
-    do {
-        LCH_NEED(path = lch_path_parent(work->arena, path));
-    } while (lch_storage_remove(work->ctx, path, &not_empty) == LOCHAN_OK &&
-             strlen(path) > strlen(work->root));
-    return LOCHAN_OK;
-}
-
 static lochan_status purge(sweep *work, lochan_error *err) {
     LCH_TRY(note_reachable(work, work->table, &work->committed, err));
     LCH_TRY(list_files(work, err));
@@ -434,12 +408,9 @@ static lochan_status purge(sweep *work, lochan_error *err) {
         if (has(&work->committed, work->files[i].path))
             LCH_PUSH(work->arena, paths, count, work->files[i].path);
     LCH_TRY(lch_sharing_spare(work->ctx, work->table, paths, &count, err));
-    LCH_TRY(remove_files(work->ctx, paths, count, err));
+    LCH_TRY(lch_storage_remove_all(work->ctx, paths, count, err));
     LCH_TRY(lch_sharing_leave(work->ctx, work->table, err));
-    for (size_t i = 0; i < count; i++)
-        if (i + 1 == count || !lch_span_equal(folder_of(paths[i]), folder_of(paths[i + 1])))
-            LCH_TRY(prune_folders(work, paths[i], err));
-    return LOCHAN_OK;
+    return lch_storage_prune(work->ctx, work->root, paths, count, err);
 }
 
 lochan_status lch_purge(lch_context *ctx, const lch_table *table, lochan_error *err) {
