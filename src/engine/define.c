@@ -1,6 +1,6 @@
 #include "engine/define.h"
 
-#include "catalog/catalog.h"
+#include "catalog/rest.h"
 #include "engine/maintain.h"
 #include "engine/rules.h"
 #include "storage/storage.h"
@@ -123,6 +123,8 @@ lochan_status lch_table_define(lch_context *ctx, lch_arena *arena, const lch_ses
     const lch_format *chosen;
     lch_table_definition prepared;
     LCH_TRY(lch_session_format(session, format, &chosen, err));
+    if (!address->path)
+        LCH_TRY(lch_catalog_check_format(address->catalog, chosen->name, err));
     if (address->path && definition->location)
         return lch_fail(err, LOCHAN_INVALID, "a table that is named by its path takes no location");
     LCH_TRY(address->path ? need_free_path(ctx, arena, session, address, err)
@@ -190,6 +192,19 @@ static lochan_status drop_if_sharing(lch_context *ctx, lch_arena *arena, const l
     return sharing.lends ? LOCHAN_OK : lch_storage_remove_tree(ctx, entry.folder, err);
 }
 
+/* A REST catalog's server removes the files itself, but knows nothing of those that are shared. */
+static lochan_status purge_on_server(lch_context *ctx, const lch_table *table, bool *dropped,
+                                     lochan_error *err) {
+    const lch_address *address = &table->address;
+    lch_sharing sharing;
+    lch_write_policy policy;
+    LCH_TRY(lch_sharing_of(ctx, table, &sharing, err));
+    LCH_TRY(table->format->write_policy(table, &policy, err));
+    *dropped = policy.owns_files && !sharing.lends && !sharing.borrows;
+    lch_rest_name name = {address->catalog, address->namespace, address->name};
+    return *dropped ? lch_rest_purge(ctx, &name, err) : LOCHAN_OK;
+}
+
 lochan_status lch_table_drop(lch_context *ctx, const lch_session *session,
                              const lch_address *address, bool purge, lochan_error *err) {
     lch_arena arena = {0};
@@ -209,6 +224,10 @@ lochan_status lch_table_drop(lch_context *ctx, const lch_session *session,
     if (purge && table->can.read_only && (address->path || !table->format->reachable_files))
         LCH_CHECK(lch_fail(err, LOCHAN_INVALID, "cannot drop %s: %s", table->label,
                            table->can.read_only));
+    if (purge && lch_catalog_is_rest(address->catalog))
+        LCH_CHECK(purge_on_server(ctx, table, &dropped, err));
+    if (dropped)
+        goto done;
     if (!address->path)
         LCH_CHECK(lch_catalog_drop(ctx, address->catalog, address->namespace, address->name, err));
     /* A directory catalog has removed the folder already. */

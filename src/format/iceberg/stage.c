@@ -1,12 +1,13 @@
 #include "format/iceberg/stage.h"
 
 #include "base/system.h"
-#include "catalog/catalog.h"
+#include "catalog/rest.h"
 #include "format/iceberg/adopt.h"
 #include "format/iceberg/locate.h"
 #include "format/iceberg/name_mapping.h"
 #include "format/iceberg/policy.h"
 #include "format/iceberg/schema.h"
+#include "format/iceberg/served.h"
 #include "format/iceberg/snapshot.h"
 #include "format/iceberg/spec.h"
 #include "table/creation.h"
@@ -103,6 +104,7 @@ static lochan_status stage_edits(lch_arena *arena, const lch_table *table, const
     lch_draft draft;
     lch_table *staged;
     LCH_TRY(lch_draft_begin(arena, table, &draft, err));
+    draft.change = change;
     draft.starts_afresh = change->operation == LCH_REPLACE_TABLE;
     LCH_TRY(edit_properties(&draft, change, err));
     LCH_TRY(edit_layout(&draft, change, err));
@@ -182,35 +184,67 @@ static lochan_status choose_location(lch_context *ctx, lch_table *table, const c
 }
 
 /* Makes `blank` a staged table that has no schema yet. */
-static lochan_status start_blank(lch_table *blank, lochan_error *err) {
+static lochan_status start_blank(lch_table *blank, const lch_table_seed *seed, lochan_error *err) {
     lch_metadata *metadata = blank->native;
     lch_buffer head = {0};
-    char uuid[LCH_UUID_TEXT];
-    lch_uuid_new(uuid);
     blank->format_version = 2;
+    metadata->token = seed->token;
     metadata->staging.active = true;
     metadata->last_partition_id = LCH_FIRST_PARTITION_ID - 1;
     lch_buffer_string(&head, "{\"format-version\":2");
-    lch_json_put_text(&head, "table-uuid", uuid);
+    lch_json_put_text(&head, "table-uuid", seed->uuid);
     lch_json_put_text(&head, "location", blank->location);
-    lch_buffer_string(&head, ",\"schemas\":[],\"partition-specs\":[],\"current-snapshot-id\":-1}");
+    lch_buffer_string(&head, ",\"properties\":{");
+    for (size_t i = 0; i < seed->properties.count; i++)
+        lch_json_put_text(&head, seed->properties.items[i].key, seed->properties.items[i].value);
+    lch_buffer_string(&head, "},\"schemas\":[],\"partition-specs\":[],\"current-snapshot-id\":-1}");
     metadata->head.size = head.size;
     return LCH_GOT(metadata->head.data = lch_buffer_finish(&head, &blank->arena));
 }
 
-lochan_status lch_iceberg_create(lch_context *ctx, const lch_address *address,
-                                 const lch_table_definition *definition, lch_table **out,
-                                 lochan_error *err) {
+static lochan_status create_from(lch_context *ctx, const lch_address *address,
+                                 const lch_table_definition *definition, const lch_table_seed *seed,
+                                 lch_table **out, lochan_error *err) {
     lch_change change = lch_creation_of(definition);
     lch_table *blank;
     lochan_status status;
     LCH_CHECK(lch_metadata_new_table(address, &blank, err));
-    LCH_CHECK(choose_location(ctx, blank, definition->location, err));
-    LCH_CHECK(start_blank(blank, err));
+    blank->location = seed->location;
+    if (!blank->location)
+        LCH_CHECK(choose_location(ctx, blank, definition->location, err));
+    LCH_CHECK(start_blank(blank, seed, err));
     if (change.adoption)
         LCH_CHECK(lch_iceberg_adopt(blank, change.adoption, &change.set_properties, err));
     status = lch_iceberg_stage(ctx, blank, &change, NULL, out, err);
 done:
     lch_table_release(blank);
+    return status;
+}
+
+/* The table is worked out twice: to describe it to the server, and then where the server puts it.
+ */
+static lochan_status create_served(lch_context *ctx, lch_arena *arena, const lch_address *address,
+                                   const lch_table_definition *definition, lch_table_seed seed,
+                                   lch_table **out, lochan_error *err) {
+    lch_table *wanted;
+    seed.location = definition->location ? NULL : "/unplaced";
+    LCH_TRY(create_from(ctx, address, definition, &seed, &wanted, err));
+    LCH_TRY(lch_table_defer(arena, wanted, err));
+    LCH_TRY(lch_served_place(ctx, arena, wanted, definition->location ? wanted->location : NULL,
+                             &seed, err));
+    return create_from(ctx, address, definition, &seed, out, err);
+}
+
+lochan_status lch_iceberg_create(lch_context *ctx, const lch_address *address,
+                                 const lch_table_definition *definition, lch_table **out,
+                                 lochan_error *err) {
+    char uuid[LCH_UUID_TEXT];
+    lch_uuid_new(uuid);
+    const lch_table_seed seed = {.uuid = uuid};
+    if (!lch_catalog_is_rest(address->catalog))
+        return create_from(ctx, address, definition, &seed, out, err);
+    lch_arena arena = {0};
+    lochan_status status = create_served(ctx, &arena, address, definition, seed, out, err);
+    lch_arena_free(&arena);
     return status;
 }
