@@ -154,20 +154,6 @@ void lch_namespace_withdraw(lch_context *ctx, const lch_address *address, lochan
         lch_catalog_drop_namespace(ctx, address->catalog, address->namespace, &not_empty);
 }
 
-/* A server would purge shared files too. A table whose folder is out of reach was not converted. */
-static bool server_may_purge(lch_context *ctx, const lch_session *session,
-                             const lch_address *address) {
-    lch_arena arena = {0};
-    lch_table *table;
-    lochan_error ignored;
-    bool shares = false;
-    lochan_status status = lch_session_open(ctx, &arena, session, address, NULL, &table, &ignored);
-    if (status == LOCHAN_OK)
-        status = lch_sharing_has_source(ctx, table->location, NULL, &shares, &ignored);
-    lch_arena_free(&arena);
-    return !shares && status != LOCHAN_NO_MEMORY && status != LOCHAN_CANCELLED;
-}
-
 /* A directory catalog drops a table by removing its folder, where shared files must stay. */
 static lochan_status drop_if_sharing(lch_context *ctx, lch_arena *arena, const lch_session *session,
                                      const lch_address *address, bool *dropped, lochan_error *err) {
