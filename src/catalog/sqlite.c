@@ -426,6 +426,7 @@ static lochan_status locate_database(lch_catalog *catalog, const char **path, lo
 }
 
 static lochan_status open_catalog(lch_context *ctx, lch_catalog *catalog, lochan_error *err) {
+    (void)ctx;
     const char *path;
     lch_database *database;
     LCH_TRY(locate_database(catalog, &path, err));
