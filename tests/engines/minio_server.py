@@ -1,5 +1,7 @@
 """A MinIO server on 127.0.0.1, with a new bucket for each test. LOCHAN_MINIO names the program."""
 
+import hashlib
+import hmac
 import os
 import socket
 import subprocess
@@ -84,6 +86,29 @@ class Bucket:
     def write(self, key, content):
         with self.filesystem.open_output_stream(f"{self.name}/{key}", compression=None) as file:
             file.write(content)
+
+    @staticmethod
+    def sign(request):
+        """Signs a proxy's request again, after a rule has changed it."""
+        path, _, query = request.path.partition("?")
+        headers = {name.lower(): value for name, value in request.headers.items()}
+        names = sorted(name for name in headers if name == "host" or name.startswith("x-amz-"))
+        lines = [f"{name}:{headers[name]}" for name in names]
+        payload = headers["x-amz-content-sha256"]
+        canonical = "\n".join([request.method, path, query, *lines, "", ";".join(names), payload])
+        scope = f"{headers['x-amz-date'][:8]}/{REGION}/s3/aws4_request"
+        digest = hashlib.sha256(canonical.encode()).hexdigest()
+        key = f"AWS4{SECRET}".encode()
+        for text in [
+            *scope.split("/"),
+            f"AWS4-HMAC-SHA256\n{headers['x-amz-date']}\n{scope}\n{digest}",
+        ]:
+            key = hmac.digest(key, text.encode(), "sha256")
+        request.headers.replace_header(
+            "Authorization",
+            f"AWS4-HMAC-SHA256 Credential={KEY_ID}/{scope}, "
+            f"SignedHeaders={';'.join(names)}, Signature={key.hex()}",
+        )
 
 
 class Minio:

@@ -93,7 +93,7 @@ class Handler(BaseHTTPRequestHandler):
         with proxy.lock:
             proxy.requests.append(request)
             fault = proxy.rule(request) if proxy.rule else None
-        time.sleep(proxy.latency)
+        proxy.hold(request)
         reply = fault if isinstance(fault, Reply) else None
         if fault in (None, LOSE_REPLY, CUT_REPLY) or (reply and reply.forward):
             genuine = self.forward(request)
@@ -135,6 +135,9 @@ class Proxy(ThreadingHTTPServer):
     def __exit__(self, *_):
         self.shutdown()
         self.server_close()
+
+    def hold(self, request):
+        time.sleep(self.latency)
 
     def handle_error(self, request, client_address):
         """Clients hang up when they please."""
