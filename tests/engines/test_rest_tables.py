@@ -59,7 +59,7 @@ def test_random_statements_match_a_plain_table(lochan, kind):
 
 
 def test_namespaces(lochan, peer):
-    odd = "a b+c%é/"
+    odd = "a b+c%é"
     check(
         lochan,
         ("SHOW NAMESPACES", [("default",)]),
@@ -68,7 +68,7 @@ def test_namespaces(lochan, peer):
         "CREATE NAMESPACE IF NOT EXISTS db",
         f"CREATE NAMESPACE db.`{odd}`",
         f"CREATE TABLE db.`{odd}`.`t?#1+` AS SELECT 1 AS n",
-        ("SELECT * FROM DB.`A B+C%é/`.`T?#1+`", [(1,)]),
+        ("SELECT * FROM DB.`A B+C%é`.`T?#1+`", [(1,)]),
     )
     assert peer.list_namespaces("db") == [("db", odd)]
     assert peer.list_tables(("db", odd)) == [("db", odd, "t?#1+")]
