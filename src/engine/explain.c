@@ -1,6 +1,7 @@
 #include "engine/explain.h"
 
 #include "column/built.h"
+#include "engine/explain_note.h"
 
 #define COUNT(name)                                                                                \
     {                                                                                              \
@@ -38,7 +39,8 @@ static lochan_status add_row(lch_builder *rows, const lch_plan *plan, const lch_
     const lch_spec *spec = &plan->table->specs[index];
     const lch_spec_tally *tally = &plan->tallies[index];
     const lch_scan_counters *counters = analysis ? &analysis->counters[index] : &none;
-    lch_buffer text = {0};
+    lch_buffer text = {0}, note = {0};
+    lch_explain_note(&note, plan, index);
     lch_spec_format(&text, plan->schema, spec);
     lch_value values[LCH_COUNT(columns)] = {
         LCH_INTEGER(spec->id),
@@ -48,7 +50,7 @@ static lochan_status add_row(lch_builder *rows, const lch_plan *plan, const lch_
         LCH_INTEGER(tally->files_read),
         LCH_INTEGER(tally->bytes),
         LCH_INTEGER(tally->bytes_read),
-        {.present = false},
+        {.bytes = lch_buffer_span(&note), .present = note.size > 0},
         LCH_INTEGER(counters->groups),
         LCH_INTEGER(counters->groups_read),
         LCH_INTEGER(counters->pages_read),
@@ -59,7 +61,8 @@ static lochan_status add_row(lch_builder *rows, const lch_plan *plan, const lch_
     for (size_t i = 0; i < rows->child_count; i++)
         lch_builder_value(&rows->children[i], values[i]);
     lch_builder_end_row(rows);
-    lochan_status status = lch_buffer_status(&text, err);
+    lochan_status status = LCH_GOT(!text.failed && !note.failed);
+    lch_buffer_free(&note);
     lch_buffer_free(&text);
     return status;
 }

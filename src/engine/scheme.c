@@ -1,0 +1,210 @@
+#include "engine/scheme.h"
+
+#include "base/system.h"
+#include "engine/define.h"
+#include "engine/inspect.h"
+#include "expr/parser.h"
+
+bool lch_spec_has_term(const lch_spec *spec, const lch_partition_field *term) {
+    for (size_t i = 0; i < spec->count; i++)
+        if (lch_same_term(&spec->fields[i], term))
+            return true;
+    return false;
+}
+
+/* Whether the field is a generated column that reads the source of a derived field. */
+static lochan_status stands_for_derived(lch_arena *arena, const lch_table *table,
+                                        const lch_partition_field *field, bool *out,
+                                        lochan_error *err) {
+    const lch_field *column = lch_field_by_id(table->schema, field->source_id);
+    *out = false;
+    if (field->derived || !column || !column->generated)
+        return LOCHAN_OK;
+    const lch_expr *rule;
+    lochan_status status = lch_expr_from_text(arena, column->generated, &rule, err);
+    if (status == LOCHAN_OK)
+        status = lch_expr_bind(arena, rule, &(lch_scope){.schema = table->schema}, &rule, err);
+    if (status != LOCHAN_OK) /* another engine's function, from which nothing is derived */
+        return status == LOCHAN_NO_MEMORY ? status : LOCHAN_OK;
+    bool *used;
+    LCH_NEW(arena, used, table->schema->child_count);
+    lch_expr_mark_columns(rule, used);
+    for (size_t i = 0; i < table->spec->count; i++) {
+        const lch_partition_field *other = &table->spec->fields[i];
+        lch_field_path path;
+        *out |= other->derived && lch_field_locate(table->schema, other->source_id, &path) &&
+                used[path.steps[0]];
+    }
+    return LOCHAN_OK;
+}
+
+lochan_status lch_scheme_of(lch_arena *arena, const lch_table *table, lch_spec *out,
+                            lochan_error *err) {
+    *out = (lch_spec){0};
+    for (size_t i = 0; i < table->spec->count; i++) {
+        lch_partition_field field = table->spec->fields[i];
+        bool hidden;
+        LCH_TRY(stands_for_derived(arena, table, &field, &hidden, err));
+        if (hidden || field.transform.kind == LCH_VOID)
+            continue;
+        field.id = (int32_t)i;
+        field.name = NULL;
+        field.derived = false;
+        LCH_PUSH(arena, out->fields, out->count, field);
+    }
+    return LOCHAN_OK;
+}
+
+lochan_status lch_declared_columns(lch_arena *arena, const lch_table *table, lch_field *out,
+                                   lochan_error *err) {
+    *out = (lch_field){"", LCH_TYPE(LCH_STRUCT)};
+    for (size_t i = 0; i < table->schema->child_count; i++)
+        if (!table->schema->children[i].stamped)
+            LCH_PUSH(arena, out->children, out->child_count, table->schema->children[i]);
+    return LOCHAN_OK;
+}
+
+/* The format's own rules decide: it stages a table in a folder that does not exist, and that table
+ * is never published. */
+lochan_status lch_scheme_allowed(lch_context *ctx, const lch_table *table, const lch_spec *spec,
+                                 bool *allowed, lochan_error *err) {
+    lch_arena arena = {0};
+    lch_table *staged = NULL;
+    lch_field columns;
+    lch_table_definition asked = {&columns, *spec, .properties = table->properties}, prepared;
+    char uuid[LCH_UUID_TEXT];
+    lch_uuid_new(uuid);
+    lch_address nowhere = {.path = lch_arena_printf(&arena, "%s/%s", table->location, uuid)};
+    lochan_status status;
+    LCH_CHECK(LCH_GOT(nowhere.path));
+    LCH_CHECK(lch_declared_columns(&arena, table, &columns, err));
+    LCH_CHECK(lch_definition_prepare(&arena, table->format, &asked, &prepared, err));
+    status = table->format->create(ctx, &nowhere, &prepared, &staged, err);
+done:
+    lch_table_release(staged);
+    lch_arena_free(&arena);
+    *allowed = status == LOCHAN_OK;
+    return status == LOCHAN_INVALID || status == LOCHAN_UNSUPPORTED ? LOCHAN_OK : status;
+}
+
+static void begin_statement(lch_buffer *out, const char *words, const lch_address *address) {
+    lch_buffer_printf(out, "%s%s ", out->size ? "; " : "", words);
+    lch_format_table_name(out, address);
+}
+
+static void format_missing_fields(lch_buffer *out, const lch_table *table, const char *verb,
+                                  const lch_spec *from, const lch_spec *other) {
+    for (size_t i = 0; i < from->count; i++) {
+        if (!lch_partition_is_listed(&from->fields[i]) ||
+            lch_spec_has_term(other, &from->fields[i]))
+            continue;
+        begin_statement(out, "ALTER TABLE", &table->address);
+        lch_buffer_printf(out, " %s PARTITION FIELD ", verb);
+        lch_partition_field_format(out, table->schema, &from->fields[i]);
+    }
+}
+
+static void format_evolution(lch_buffer *out, const lch_table *table, const lch_spec *spec,
+                             int32_t sort_id) {
+    format_missing_fields(out, table, "DROP", table->spec, spec);
+    format_missing_fields(out, table, "ADD", spec, table->spec);
+    if (sort_id != LCH_NO_ID) {
+        begin_statement(out, "ALTER TABLE", &table->address);
+        lch_buffer_string(out, " WRITE ORDERED BY ");
+        lch_field_format_path(out, table->schema, sort_id);
+    }
+    begin_statement(out, "OPTIMIZE", &table->address);
+}
+
+static void format_query(lch_buffer *out, const lch_table *table, const lch_field *columns,
+                         int32_t sort_id) {
+    const char *separator = " AS SELECT ";
+    for (size_t i = 0; i < columns->child_count; i++) {
+        if (columns->children[i].generated)
+            continue;
+        lch_buffer_string(out, separator);
+        lch_format_name(out, columns->children[i].name);
+        separator = ", ";
+    }
+    lch_buffer_string(out, " FROM ");
+    lch_format_table_name(out, &table->address);
+    if (sort_id != LCH_NO_ID) {
+        lch_buffer_string(out, " ORDER BY ");
+        lch_field_format_path(out, table->schema, sort_id);
+    }
+}
+
+static lochan_status address_beside(lch_arena *arena, const lch_address *address,
+                                    const char *ending, lch_address *out, lochan_error *err) {
+    *out = *address;
+    if (!address->path)
+        return LCH_GOT(out->name = lch_arena_printf(arena, "%s%s", address->name, ending));
+    const char *folder = lch_path_normal(arena, address->path);
+    return LCH_GOT(folder && (out->path = lch_arena_printf(arena, "%s%s", folder, ending)));
+}
+
+static void format_rename(lch_buffer *out, const lch_address *from, const lch_address *to) {
+    begin_statement(out, "ALTER TABLE", from);
+    lch_buffer_string(out, " RENAME TO ");
+    lch_format_table_name(out, to);
+}
+
+/* A format that cannot replace its partitioning gets a copy, which then takes the table's name. */
+static lochan_status format_copy(lch_arena *arena, lch_buffer *out, const lch_table *table,
+                                 const lch_spec *spec, int32_t sort_id, lochan_error *err) {
+    bool in_place = table->format->replaces_spec;
+    lch_field columns;
+    lch_address former;
+    lch_table copy = {.format = table->format,
+                      .address = table->address,
+                      .format_version = table->format_version,
+                      .schema = &columns,
+                      .spec = spec,
+                      .properties = table->properties,
+                      .constraints = table->constraints,
+                      .constraint_count = table->constraint_count};
+    LCH_TRY(lch_declared_columns(arena, table, &columns, err));
+    LCH_TRY(address_beside(arena, &table->address, "_old", &former, err));
+    if (!in_place)
+        LCH_TRY(address_beside(arena, &table->address, "_new", &copy.address, err));
+    begin_statement(out, in_place ? "CREATE OR REPLACE TABLE" : "CREATE TABLE", &copy.address);
+    lch_format_definition(out, &copy);
+    format_query(out, table, &columns, sort_id);
+    lch_format_constraints(out, &copy);
+    if (!in_place && !table->address.path) {
+        format_rename(out, &table->address, &former);
+        format_rename(out, &copy.address, &table->address);
+    }
+    return LOCHAN_OK;
+}
+
+lochan_status lch_scheme_statements(lch_arena *arena, const lch_table *table, const lch_spec *spec,
+                                    int32_t sort_id, const char **out, lochan_error *err) {
+    lch_buffer text = {0};
+    lochan_status status = LOCHAN_OK;
+    if (table->can.evolve_spec)
+        format_evolution(&text, table, spec, sort_id);
+    else
+        status = format_copy(arena, &text, table, spec, sort_id, err);
+    *out = lch_buffer_finish(&text, arena);
+    return status == LOCHAN_OK ? LCH_GOT(*out) : status;
+}
+
+lochan_status lch_optimize_statement(lch_arena *arena, const lch_table *table, const char **out,
+                                     lochan_error *err) {
+    lch_buffer text = {0};
+    begin_statement(&text, "OPTIMIZE", &table->address);
+    return LCH_GOT(*out = lch_buffer_finish(&text, arena));
+}
+
+void lch_format_size(lch_buffer *out, int64_t bytes) {
+    static const char *const units[] = {"bytes", "KB", "MB", "GB", "TB"};
+    size_t unit = 0;
+    while (unit + 1 < LCH_COUNT(units) && bytes >> (10 * unit) >= 1000)
+        unit++;
+    long long tenths = (long long)((double)bytes * 10 / (double)(INT64_C(1) << (10 * unit)) + 0.5);
+    if (unit && tenths < 100)
+        lch_buffer_printf(out, "%lld.%lld %s", tenths / 10, tenths % 10, units[unit]);
+    else
+        lch_buffer_printf(out, "%lld %s", (tenths + 5) / 10, units[unit]);
+}
