@@ -3,6 +3,7 @@
 #include "base/system.h"
 #include "engine/conflict.h"
 #include "engine/feed.h"
+#include "engine/tiny_files.h"
 #include "table/keyed.h"
 
 #define FIRST_BACKOFF_US 2000
@@ -236,6 +237,9 @@ lochan_status lch_transaction_commit(lch_transaction *txn, lch_table **out, loch
     txn->keep_files = status == LOCHAN_OK || status == LOCHAN_COMMIT_UNKNOWN;
     if (status == LOCHAN_COMMIT_UNKNOWN)
         status = settle_unknown(ctx, staged, out);
+    for (size_t i = 0; status == LOCHAN_OK && i < txn->step_count; i++)
+        if (lch_notice_tiny_files(ctx, txn->steps[i].before, &txn->steps[i].change))
+            break;
 done:
     lch_table_release(staged);
     return status;
