@@ -99,6 +99,7 @@ HANDLE(table)
 HANDLE(scan)
 HANDLE(script)
 HANDLE(transaction)
+HANDLE(job)
 
 /* The capsules of Arrow's PyCapsule interface, whose consumer may move the contents out. */
 #define ARROW(kind, Type, name)                                                                    \
