@@ -1,4 +1,5 @@
 /* The lochan command. */
+#include "advise.h"
 #include "script.h"
 #include "shell.h"
 #include "terminal.h"
@@ -39,6 +40,8 @@ static int run(const arguments *args) {
     int status;
     if (args->subcommand == LOAD)
         status = run_load(catalog, args);
+    else if (args->subcommand == ADVISE)
+        status = run_advise(catalog, args);
     else if (args->subcommand == SHELL && isatty(STDIN_FILENO))
         status = run_shell(catalog, args);
     else

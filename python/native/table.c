@@ -125,6 +125,10 @@ FUNCTION(table_cursor) {
     return native_finish(&call, from_text(cursor));
 }
 
+FUNCTION(table_advise) {
+    return read_table(lochan_table_advise, arguments);
+}
+
 FUNCTION(table_optimize) {
     return read_table(lochan_table_optimize, arguments);
 }
@@ -172,11 +176,14 @@ FUNCTION(scan_explain) {
     return read_scan(lochan_scan_explain, arguments);
 }
 
-PyMethodDef native_table_functions[] = {
-    ENTRY(table_create),  ENTRY(table_open),     ENTRY(table_register),
-    ENTRY(table_rename),  ENTRY(table_drop),     ENTRY(table_copy),
-    ENTRY(table_refresh), ENTRY(table_describe), ENTRY(table_inspect),
-    ENTRY(table_restore), ENTRY(table_changes),  ENTRY(table_changes_since),
-    ENTRY(table_cursor),  ENTRY(table_optimize), ENTRY(table_vacuum),
-    ENTRY(scan_new),      ENTRY(scan_count),     ENTRY(scan_read),
-    ENTRY(scan_files),    ENTRY(scan_explain),   {0}};
+PyMethodDef native_table_functions[] = {ENTRY(table_create),   ENTRY(table_open),
+                                        ENTRY(table_register), ENTRY(table_rename),
+                                        ENTRY(table_drop),     ENTRY(table_copy),
+                                        ENTRY(table_refresh),  ENTRY(table_describe),
+                                        ENTRY(table_inspect),  ENTRY(table_restore),
+                                        ENTRY(table_changes),  ENTRY(table_changes_since),
+                                        ENTRY(table_cursor),   ENTRY(table_advise),
+                                        ENTRY(table_optimize), ENTRY(table_vacuum),
+                                        ENTRY(scan_new),       ENTRY(scan_count),
+                                        ENTRY(scan_read),      ENTRY(scan_files),
+                                        ENTRY(scan_explain),   {0}};

@@ -12,6 +12,7 @@ from lochan._arrow import Data, import_fields, need
 from lochan._filters import ALWAYS_TRUE, Filter
 from lochan._options import Path, Properties
 from lochan._rows import Result, Rows
+from lochan.expressions import BooleanExpression
 from lochan.partitioning import PartitionSpec
 from lochan.schema import Schema
 from lochan.table._alter import ManageSnapshots, UpdateSchema, UpdateSpec
@@ -206,6 +207,13 @@ class Table:
             raise ValueError("give only one of start and since")
         handle, options = self._fixed()._handle, _options.options({"from": start, "to": end})
         return _rows.Streamed(lambda: _native.table_changes(handle, options))
+
+    def advise(self, filters: Filter | Iterable[Filter]) -> Result:
+        """Ranked ways to partition and sort the table for these filters or SELECT statements, each
+        with the SQL that applies it. It reads a sample, and changes nothing."""
+        listed = [filters] if isinstance(filters, (str, BooleanExpression)) else filters
+        texts = [_filters.condition(one, self.schema) or "TRUE" for one in listed]
+        return Result(_native.table_advise(self._fixed()._handle, texts))
 
     def transaction(self) -> Transaction:
         return Transaction(self)
