@@ -7,6 +7,7 @@ typedef struct {
     struct lch_catalog *catalog;      /* NULL if only paths are used */
     const lch_format *const *formats; /* the first is the default */
     size_t format_count;
+    const lch_sole_query *query; /* if the tables that are opened serve that alone */
 } lch_session;
 
 /* A format by its name in any case, or the default for NULL. */

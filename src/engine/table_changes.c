@@ -6,6 +6,7 @@
 #include "engine/evolve.h"
 #include "engine/feed.h"
 #include "engine/maintain.h"
+#include "engine/unversioned.h"
 
 enum { GONE, CAME };
 
@@ -306,6 +307,7 @@ static lochan_status describe_changes(changes *source, lch_arena *arena, lochan_
 lochan_status lch_table_changes(lch_context *ctx, lch_arena *arena, const lch_table *table,
                                 const lch_as_of *from, const lch_as_of *to, lch_source **out,
                                 lochan_error *err) {
+    LCH_TRY(lch_need_history(table, "table_changes", err));
     LCH_TRY(lch_table_defer(arena, lch_table_retain(table), err));
     lch_plan_request last = {0};
     LCH_TRY(lch_travel(table, to, &last, err));

@@ -1,6 +1,7 @@
 #include "engine/travel.h"
 
 #include "base/calendar.h"
+#include "engine/unversioned.h"
 
 #include <inttypes.h>
 
@@ -36,6 +37,7 @@ lochan_status lch_travel(const lch_table *table, const lch_as_of *as_of, lch_pla
     request->schema = table->schema;
     if (!as_of || as_of->kind == LCH_AT_CURRENT)
         return LOCHAN_OK;
+    LCH_TRY(lch_need_history(table, "going back to a version", err));
     int64_t id = as_of->number;
     const lch_ref *ref = as_of->kind == LCH_AT_REF ? lch_table_ref(table, as_of->ref) : NULL;
     if (as_of->kind == LCH_AT_TIME)

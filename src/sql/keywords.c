@@ -11,14 +11,14 @@ const char *const *lch_sql_keywords(void) {
         "DEFAULT", "DELETE", "DESC", "DESCRIBE", "DISTINCT", "DOUBLE", "DROP", "DRY", "DYNAMIC",
         "ELSE", "END", "EXISTS", "EXPLAIN", "EXTENDED", "FALSE", "FIELD", "FIRST", "FLOAT", "FORCE",
         "FROM", "GENERATED", "GROUP", "HAVING", "HISTORY", "HOURS", "IF", "IN", "INSERT", "INT",
-        "INTO", "IS", "LAST", "LIKE", "LIMIT", "LOCATION", "MAP", "MATCHED", "MERGE", "NAMESPACE",
-        "NAMESPACES", "NOT", "NULL", "NULLS", "OF", "OFFSET", "ON", "OPTIMIZE", "OR", "ORDER",
-        "ORDERED", "OVERWRITE", "PARTITION", "PARTITIONED", "PARTITIONS", "PURGE", "RENAME",
-        "REPLACE", "RESTORE", "RETAIN", "RUN", "SELECT", "SET", "SHOW", "SMALLINT", "SOURCE",
-        "STRING", "STRUCT", "TABLE", "TABLES", "TAG", "TBLPROPERTIES", "THEN", "TIME", "TIMESTAMP",
-        "TIMESTAMP_NTZ", "TINYINT", "TO", "TRUE", "TRUNCATE", "TYPE", "UNORDERED", "UNSET",
-        "UPDATE", "USE", "USING", "UUID", "VACUUM", "VALUES", "VERSION", "WHEN", "WHERE", "WITH",
-        "WRITE", NULL};
+        "INTO", "IS", "LAST", "LIKE", "LIMIT", "LOCATION", "MAP", "MATCHED", "MERGE", "MSCK",
+        "NAMESPACE", "NAMESPACES", "NOT", "NULL", "NULLS", "OF", "OFFSET", "ON", "OPTIMIZE", "OR",
+        "ORDER", "ORDERED", "OVERWRITE", "PARTITION", "PARTITIONED", "PARTITIONS", "PURGE",
+        "RENAME", "REPAIR", "REPLACE", "RESTORE", "RETAIN", "RUN", "SELECT", "SET", "SHOW",
+        "SMALLINT", "SOURCE", "STRING", "STRUCT", "TABLE", "TABLES", "TAG", "TBLPROPERTIES", "THEN",
+        "TIME", "TIMESTAMP", "TIMESTAMP_NTZ", "TINYINT", "TO", "TRUE", "TRUNCATE", "TYPE",
+        "UNORDERED", "UNSET", "UPDATE", "USE", "USING", "UUID", "VACUUM", "VALUES", "VERSION",
+        "WHEN", "WHERE", "WITH", "WRITE", NULL};
     // clang-format on
     return keywords;
 }

@@ -163,8 +163,9 @@ static lochan_status open_with_suffix(lch_run *run, lch_name_path parts, lch_tab
 
 static lochan_status open_relation(lch_run *run, lch_sql_name name, bool files_too,
                                    lch_relation *out, const char **suffix, lochan_error *err) {
-    const lch_session *tables = run->session->tables;
+    lch_session tables = *run->session->tables;
     const char *format;
+    tables.query = run->query;
     *out = (lch_relation){0};
     *suffix = NULL;
     LCH_TRY(split_format(run, &name, &format, err));
@@ -175,9 +176,9 @@ static lochan_status open_relation(lch_run *run, lch_sql_name name, bool files_t
     if (name.parts.count)
         *suffix = name.parts.names[0];
     if (files_too && (!format || is_file_format(format)))
-        return lch_session_open_path(run->ctx, run->arena, tables, name.path, out, err);
-    return lch_session_open(run->ctx, run->arena, tables, &(lch_address){.path = name.path}, format,
-                            &out->table, err);
+        return lch_session_open_path(run->ctx, run->arena, &tables, name.path, out, err);
+    return lch_session_open(run->ctx, run->arena, &tables, &(lch_address){.path = name.path},
+                            format, &out->table, err);
 }
 
 static bool is_same_table(const lch_table *a, const lch_table *b) {

@@ -16,7 +16,8 @@ static const struct {
     {"DESC", lch_parse_describe},     {"DESCRIBE", lch_parse_describe},
     {"DROP", lch_parse_drop},         {"EXPLAIN", parse_explain},
     {"INSERT", lch_parse_insert},     {"MERGE", lch_parse_merge},
-    {"OPTIMIZE", lch_parse_optimize}, {"REPLACE", lch_parse_replace},
+    {"MSCK", lch_parse_msck},         {"OPTIMIZE", lch_parse_optimize},
+    {"REPAIR", lch_parse_repair},     {"REPLACE", lch_parse_replace},
     {"RESTORE", lch_parse_restore},   {"SHOW", lch_parse_show},
     {"TRUNCATE", lch_parse_truncate}, {"UPDATE", lch_parse_update},
     {"USE", lch_parse_use},           {"VACUUM", lch_parse_vacuum},
@@ -27,7 +28,6 @@ static const struct {
     "as one, use a transaction in C or Python"
 
 static const lch_refusal refused_statements[] = {
-    {"MSCK", "MSCK REPAIR TABLE is for Hive tables, which are not supported"},
     {"BEGIN", ONE_COMMIT_EACH},
     {"START TRANSACTION", ONE_COMMIT_EACH},
     {"COMMIT", ONE_COMMIT_EACH},

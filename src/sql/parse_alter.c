@@ -1,16 +1,11 @@
 /* ALTER TABLE. */
 #include "sql/syntax.h"
 
-#define NO_HIVE_PARTITIONS                                                                         \
-    "ADD PARTITION and DROP PARTITION are for Hive tables, which are not supported. Use ADD "      \
-    "PARTITION FIELD to change the partitioning, or DELETE to remove rows"
-
 static const lch_refusal refused_clauses[] = {
-    {"ADD PARTITION", NO_HIVE_PARTITIONS},
-    {"DROP PARTITION", NO_HIVE_PARTITIONS},
-    {"ADD IF NOT EXISTS PARTITION", NO_HIVE_PARTITIONS},
-    {"DROP IF EXISTS PARTITION", NO_HIVE_PARTITIONS},
-    {"RECOVER PARTITIONS", "RECOVER PARTITIONS is for Hive tables, which are not supported"},
+    {"ADD PARTITION", "write ADD PARTITION FIELD to change the partitioning, or for a Hive table, "
+                      "ADD PARTITION (column = value)"},
+    {"DROP PARTITION", "write DROP PARTITION FIELD to change the partitioning, or for a Hive "
+                       "table, DROP PARTITION (column = value)"},
     {"SET IDENTIFIER FIELDS", "identifier fields cannot be set: name the keys in MERGE INTO"},
     {"SET LOCATION", "SET LOCATION is not supported: use CREATE TABLE ... LOCATION ... AS SELECT"},
 };
@@ -307,6 +302,8 @@ lochan_status lch_parse_alter(lch_parser *parser, lch_statement *out, lochan_err
         out->kind = LCH_SQL_RENAME_TABLE;
         return lch_parse_table_name(parser, &out->new_name, err);
     }
+    if (lch_peek_registration(parser))
+        return lch_parse_registration(parser, out, err);
     out->kind = LCH_SQL_ALTER_TABLE;
     out->alteration.at = parser->token.text.data;
     return lch_parse_alter_clause(parser, &out->alteration, err);

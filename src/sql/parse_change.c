@@ -1,18 +1,6 @@
 /* INSERT, DELETE, UPDATE and MERGE. */
 #include "sql/syntax.h"
 
-static lochan_status parse_partition_values(lch_parser *parser, lch_insert *insert,
-                                            lochan_error *err) {
-    do {
-        lch_partition_value item = {.at = parser->token.text.data};
-        LCH_TRY(lch_expect_name(parser, "a partition column", &item.column, err));
-        if (lch_accept(parser, "="))
-            LCH_TRY(lch_parse_expr(parser, &item.value, err));
-        LCH_PUSH(parser->arena, insert->partition, insert->partition_count, item);
-    } while (lch_accept(parser, ","));
-    return lch_expect(parser, ")", err);
-}
-
 lochan_status lch_parse_insert(lch_parser *parser, lch_statement *out, lochan_error *err) {
     lch_insert *insert = &out->insert;
     out->kind = LCH_SQL_INSERT;
@@ -23,7 +11,8 @@ lochan_status lch_parse_insert(lch_parser *parser, lch_statement *out, lochan_er
     LCH_TRY(lch_parse_table_name(parser, &out->name, err));
     insert->dynamic = insert->overwrite && lch_accept(parser, "DYNAMIC");
     if (lch_accept(parser, "PARTITION ("))
-        LCH_TRY(parse_partition_values(parser, insert, err));
+        LCH_TRY(
+            lch_parse_partition_values(parser, &insert->partition, &insert->partition_count, err));
     insert->by_name = lch_accept(parser, "BY NAME");
     if (!insert->by_name && lch_peek(parser, "(") && !lch_peek(parser, "( SELECT") &&
         !lch_peek(parser, "( VALUES ("))

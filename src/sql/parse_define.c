@@ -21,8 +21,9 @@ static const lch_refusal refused_constraints[] = {
 static const lch_refusal refused_clauses[] = {
     {"CLUSTERED BY", "CLUSTERED BY is not supported: use PARTITIONED BY (bucket(N, column))"},
     {"CLUSTER BY", "CLUSTER BY is not supported: use ALTER TABLE ... WRITE ORDERED BY"},
-    {"STORED AS", "STORED AS is for Hive tables, which are not supported"},
-    {"ROW FORMAT", "ROW FORMAT is for Hive tables, which are not supported"},
+    {"STORED AS", "only a Hive table takes STORED AS, and only PARQUET: load other files into it"},
+    {"ROW FORMAT",
+     "ROW FORMAT is not supported, since a Hive table holds Parquet: load text files into one"},
 };
 
 static bool accept_namespace(lch_parser *parser) {
@@ -101,6 +102,9 @@ static lochan_status parse_table_clauses(lch_parser *parser, lch_statement *out,
     for (;;) {
         if (!create->format && lch_accept(parser, "USING")) {
             LCH_TRY(lch_expect_name(parser, "a table format", &create->format, err));
+        } else if ((!create->format || lch_span_is(lch_span_of(create->format), "hive")) &&
+                   lch_accept(parser, "STORED AS PARQUET")) {
+            create->format = "hive";
         } else if (!create->partitioning.count && lch_accept(parser, "PARTITIONED BY")) {
             LCH_TRY(lch_expect(parser, "(", err));
             LCH_TRY(lch_parse_partitioning(parser, &create->columns, &create->partitioning, err));
@@ -230,6 +234,8 @@ lochan_status lch_parse_show(lch_parser *parser, lch_statement *out, lochan_erro
         return lch_expected(parser, "NAMESPACES, TABLES, PARTITIONS, TBLPROPERTIES or CREATE TABLE",
                             err);
     LCH_TRY(lch_parse_table_name(parser, &out->name, err));
+    if (out->kind == LCH_SQL_SHOW_PARTITIONS && lch_peek(parser, "PARTITION ("))
+        return lch_parse_partition_list(parser, out, err);
     if (out->kind != LCH_SQL_SHOW_PROPERTIES || !lch_accept(parser, "("))
         return LOCHAN_OK;
     LCH_TRY(lch_parse_property_key(parser, &out->pattern, err));

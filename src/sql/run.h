@@ -15,6 +15,7 @@ typedef struct {
     /* While a write works out its rows: its table, which a query must see at this same version. */
     const lch_table *target;
     bool target_was_read;
+    const lch_sole_query *query; /* while a table is opened for one SELECT alone */
 
     lch_source *rows;
     const char *summary;
@@ -28,6 +29,7 @@ lch_statement_runner lch_run_create_namespace, lch_run_drop_namespace, lch_run_d
     lch_run_use, lch_run_show_namespaces, lch_run_show_tables;
 lch_statement_runner lch_run_create_table, lch_run_drop_table, lch_run_rename_table,
     lch_run_describe, lch_run_show, lch_run_alter_table;
+lch_statement_runner lch_run_show_partitions, lch_run_registration;
 lch_statement_runner lch_run_insert, lch_run_delete, lch_run_update, lch_run_merge;
 lch_statement_runner lch_run_restore, lch_run_optimize, lch_run_vacuum, lch_run_add_files;
 
@@ -73,6 +75,9 @@ lochan_status lch_resolve_moment(lch_arena *arena, const lch_table *table,
                                  const lch_sql_moment *moment, lch_as_of *out, lochan_error *err);
 lochan_status lch_constant_text(lch_arena *arena, const lch_expr *expr, const char **out,
                                 lochan_error *err);
+/* As in Spark, a partition's value may be written as a string, whatever its type. */
+lochan_status lch_partition_constant(lch_run *run, const lch_expr *expr, const lch_field *column,
+                                     lch_value *out, lochan_error *err);
 
 /* Queries. */
 
@@ -104,6 +109,9 @@ lochan_status lch_values_source(lch_arena *arena, const lch_sql_values *values,
 /* Runs all of a SELECT but its FROM. */
 lochan_status lch_select_from(lch_run *run, const lch_select *select, const lch_query_input *input,
                               lch_query_plan *plan, lch_source **out, lochan_error *err);
+/* Opens its FROM, for this query alone, and runs the rest. */
+lochan_status lch_select_whole(lch_run *run, const lch_select *select, lch_query_input *input,
+                               lch_query_plan *plan, lch_source **out, lochan_error *err);
 lochan_status lch_select_rows(lch_run *run, const lch_select *select, lch_source **out,
                               lochan_error *err);
 

@@ -15,8 +15,6 @@ lochan_status lch_run_show(lch_run *run, const lch_statement *statement, lochan_
     lch_table *table;
     LCH_TRY(lch_resolve_target(run, &statement->name, &table, NULL, err));
     switch (statement->kind) {
-    case LCH_SQL_SHOW_PARTITIONS:
-        return lch_show_partitions(run->ctx, run->arena, table, &run->rows, err);
     case LCH_SQL_SHOW_PROPERTIES:
         return lch_show_properties(run->arena, &table->properties, statement->pattern, &run->rows,
                                    err);

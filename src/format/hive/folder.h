@@ -1,0 +1,43 @@
+/* What one folder of the layout holds. */
+#pragma once
+
+#include "base/context.h"
+
+typedef struct {
+    const char *path;
+    int64_t bytes, rows; /* rows are -1 until the footer is read */
+} lch_hive_file;
+
+typedef struct lch_hive_folder {
+    const char *path;
+    const char *column; /* from its name; NULL for the table's own folder */
+    lch_span value;     /* unescaped, and empty for NULL */
+
+    bool listed; /* the rest is set */
+    struct lch_hive_folder *children;
+    size_t child_count;
+    lch_hive_file *files;
+    size_t file_count;
+    const char *left_out; /* something visible that is neither a partition nor data, or NULL */
+} lch_hive_folder;
+
+/* Reads one column=value. `out->column` stays NULL if the name has another form. */
+lochan_status lch_hive_read_name(lch_arena *arena, lch_span name, lch_hive_folder *out,
+                                 lochan_error *err);
+
+/* Lists, all at once, those that are not listed yet. Fails if one holds another format's table. */
+lochan_status lch_hive_list(lch_context *ctx, lch_arena *arena, lch_hive_folder *const *folders,
+                            size_t count, lochan_error *err);
+
+/* The path of some data file in or below the folder, or NULL. The folder is not changed. */
+lochan_status lch_hive_first_file(lch_context *ctx, lch_arena *arena, const lch_hive_folder *folder,
+                                  const char **out, lochan_error *err);
+
+/* Fails with LOCHAN_INVALID if the folder is, or is a part of, a table of another format, whose
+ * dead files would come back as rows. A folder that was converted from Hive stays Hive's too. */
+lochan_status lch_hive_refuse_other_formats(lch_context *ctx, lch_arena *arena, const char *folder,
+                                            lochan_error *err);
+
+/* Whether the folder itself has a name in it that another format's metadata goes by. */
+lochan_status lch_hive_has_metadata(lch_context *ctx, lch_arena *arena, const char *folder,
+                                    bool *found, lochan_error *err);
