@@ -2,11 +2,18 @@
 
 #include "base/tasks.h"
 #include "engine/rules.h"
+#include "engine/unversioned.h"
 #include "engine/write_keyed.h"
 
 lochan_status lch_rewrite_begin(lch_rewrite *rewrite, lch_transaction *txn, lch_operation operation,
                                 const lch_write_options *options, lochan_error *err) {
     *rewrite = (lch_rewrite){.txn = txn};
+    if (operation == LCH_UPDATE || operation == LCH_MERGE || operation == LCH_COMPACT)
+        LCH_TRY(lch_need_commits(txn->table,
+                                 operation == LCH_UPDATE  ? "UPDATE"
+                                 : operation == LCH_MERGE ? "MERGE or an upsert"
+                                                          : "OPTIMIZE",
+                                 err));
     if (operation == LCH_DELETE || operation == LCH_UPDATE || operation == LCH_OVERWRITE)
         LCH_TRY(lch_need_changeable(txn->table, err));
     LCH_TRY(txn->table->format->write_policy(txn->table, &rewrite->policy, err));
@@ -236,6 +243,8 @@ static lochan_status decide_fates(writing *work, bool by_overlay, lochan_error *
     for (size_t i = 0; i < rewrite->plan->count; i++) {
         lch_slice *slice = rewrite->plan->slices[i];
         work->fates[i] = fate_of(rewrite, i, by_overlay);
+        if (work->fates[i] == COPY)
+            LCH_TRY(lch_need_commits(rewrite->txn->table, "removing some of a file's rows", err));
         if (work->fates[i] == OVERLAY) {
             work->overlaid[change->overlay_count] = i;
             LCH_PUSH(kept, change->overlays, change->overlay_count, (lch_new_overlay){slice, NULL});

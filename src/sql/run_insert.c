@@ -45,18 +45,10 @@ static lochan_status need_partition_column(const insertion *insert, const lch_pa
                         item->column, table->label);
 }
 
-/* As in Spark, a partition's value may be written as a string, whatever its type. */
 static lochan_status partition_literal(lch_run *run, const lch_expr *expr, const lch_field *column,
                                        const lch_expr **out, lochan_error *err) {
-    lch_type type;
-    lch_value value, fitted;
-    LCH_TRY(lch_expr_constant(run->arena, expr, &type, &value, err));
-    lochan_status status =
-        value.present && type.kind == LCH_STRING
-            ? lch_value_parse(run->arena, column->type, value.bytes, &fitted, err)
-            : lch_cast_value(run->arena, type, &value, column->type, LCH_CAST_ASSIGN, &fitted, err);
-    LCH_TRY(
-        lch_run_blame(run, expr->at, lch_error_at(err, status, "column '%s'", column->name), err));
+    lch_value fitted;
+    LCH_TRY(lch_partition_constant(run, expr, column, &fitted, err));
     return LCH_GOT(*out = lch_expr_literal(run->arena, column->type, fitted));
 }
 

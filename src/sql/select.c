@@ -207,8 +207,7 @@ lochan_status lch_select_from(lch_run *run, const lch_select *select, const lch_
 lochan_status lch_select_rows(lch_run *run, const lch_select *select, lch_source **out,
                               lochan_error *err) {
     lch_query_input input;
-    LCH_TRY(lch_open_from(run, &select->from, &input, err));
-    return lch_select_from(run, select, &input, &(lch_query_plan){0}, out, err);
+    return lch_select_whole(run, select, &input, &(lch_query_plan){0}, out, err);
 }
 
 lochan_status lch_run_select(lch_run *run, const lch_statement *statement, lochan_error *err) {
