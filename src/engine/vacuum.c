@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "base/system.h"
+#include "engine/unversioned.h"
 #include "storage/storage.h"
 #include "table/adoption.h"
 #include "table/sharing.h"
@@ -386,6 +387,7 @@ lochan_status lch_vacuum(lch_context *ctx, lch_arena *arena, const lch_table *ta
                          const lch_vacuum_request *request, lch_vacuum_result *out,
                          lochan_error *err) {
     *out = (lch_vacuum_result){0};
+    LCH_TRY(lch_need_history(table, "VACUUM", err));
     sweep files = {.ctx = ctx, .arena = arena, .table = table};
     vacuum work = {.files = &files, .request = request, .result = out};
     work.now_ms = lch_wall_clock_ms();
