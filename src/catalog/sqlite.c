@@ -5,6 +5,7 @@
 
 #include "base/system.h"
 #include "catalog/database.h"
+#include "catalog/declaration.h"
 #include "storage/storage.h"
 
 #include <strings.h>
@@ -313,7 +314,11 @@ static lochan_status insert_table(lch_connection *connection, void *state, locha
         lch_statement insert = {"INSERT INTO lochan_tables VALUES (?1, ?2, ?3, ?4, ?5)",
                                 {op->catalog->name, op->namespace, op->name, op->entry.format,
                                  folder_to_store(op->catalog, op->entry.folder)}};
-        return lch_execute(connection, &insert, NULL, err);
+        LCH_TRY(lch_execute(connection, &insert, NULL, err));
+        if (!op->entry.declaration)
+            return LOCHAN_OK;
+        return lch_declaration_insert(connection, op->catalog, op->namespace, op->name,
+                                      op->entry.declaration, err);
     }
     lch_statement insert = {
         connection->has_types ? INSERT_TABLE ", iceberg_type) VALUES (?1, ?2, ?3, ?4, 'TABLE')"

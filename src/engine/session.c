@@ -37,9 +37,12 @@ static lochan_status detect_format(lch_context *ctx, const lch_session *session,
     return LOCHAN_OK;
 }
 
-static lochan_status load(lch_context *ctx, lch_arena *arena, const lch_format *format,
-                          const lch_address *address, lch_table **out, lochan_error *err) {
-    LCH_TRY(format->load(ctx, address, NULL, out, err));
+static lochan_status load(lch_context *ctx, lch_arena *arena, const lch_session *session,
+                          const lch_format *format, const lch_address *address, lch_table **out,
+                          lochan_error *err) {
+    lch_address asked = *address;
+    asked.query = session->query;
+    LCH_TRY(format->load(ctx, &asked, NULL, out, err));
     return lch_table_defer(arena, *out, err);
 }
 
@@ -61,7 +64,7 @@ static lochan_status open_table(lch_context *ctx, lch_arena *arena, const lch_se
         LCH_TRY(detect_format(ctx, session, address->path, &chosen, err));
     if (!chosen)
         return lch_fail(err, LOCHAN_NO_SUCH_TABLE, "there is no table at %s", address->path);
-    return load(ctx, arena, chosen, address, out, err);
+    return load(ctx, arena, session, chosen, address, out, err);
 }
 
 static lochan_status open_path(lch_context *ctx, lch_arena *arena, const lch_session *session,
@@ -69,8 +72,9 @@ static lochan_status open_path(lch_context *ctx, lch_arena *arena, const lch_ses
     const lch_format *format;
     *out = (lch_relation){0};
     LCH_TRY(detect_format(ctx, session, path, &format, err));
-    return format ? load(ctx, arena, format, &(lch_address){.path = path}, &out->table, err)
-                  : lch_files_open(ctx, arena, &path, 1, NULL, NULL, out, err);
+    return format
+               ? load(ctx, arena, session, format, &(lch_address){.path = path}, &out->table, err)
+               : lch_files_open(ctx, arena, &path, 1, NULL, NULL, out, err);
 }
 
 lochan_status lch_session_open(lch_context *ctx, lch_arena *arena, const lch_session *session,
