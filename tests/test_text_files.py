@@ -60,6 +60,15 @@ SAME_TABLE = {
     "trailing delimiter in rows": HEADER + "\n" + ROWS.replace("\n", ",\n"),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ",").replace("1234,", "1.234,"),
     "thousands": CLEAN.replace("1234.5", '"1,234.50"'),
+    "thousands by spaces": CLEAN.replace(",", ";")
+    .replace(".", ",")
+    .replace("1234,", "1\u202f234,"),
+    "thousands by apostrophes": CLEAN.replace("1234.5", "1'234.50"),
+    "no-break spaces": CLEAN.replace(",1234.5", ",\xa01234.5\xa0"),
+    "title as wide as the header": f"Orders, by store, product, day, hour, till\n\n{CLEAN}",
+    "two-row header": f"Order,,Item,,,\n{CLEAN}",
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 5),
+    "exponents": CLEAN.replace("1234.5", "1.2345E+03"),
     "day first": with_dates("%d/%m/%Y %H:%M"),
     "month first": with_dates("%-m/%-d/%Y %-I:%M:%S %p"),
     "dots": with_dates("%d.%m.%Y %H:%M:%S"),
@@ -84,6 +93,7 @@ def test_inference_keeps_every_value(lochan, save):
     columns = [
         (["TRUE", "false"], [True, False]),
         (["-9223372036854775808", " 7 "], [-(2**63), 7]),
+        (["\u22121", "2"], [-1, 2]),
         (["1", "NULL"], [1, None]),
         (["1", "2.5e-3"], [1.0, 0.0025]),
         (["0.30000000000000004", "0.10000000000000001"], [0.30000000000000004, 0.1]),
@@ -99,6 +109,7 @@ def test_inference_keeps_every_value(lochan, save):
         ["007", "1"], ["+4930123", "1"], ["9223372036854775808", "1"], ["9007199254740993", "0.5"],
         ["99999999999999.99", "1"], ["1e999", "1"], ["1e-999", "1"], ["192.168.100.200", "1"],
         ["2024-02-30", "2024-02-03"], ["2024-02-03T04:00Z", "2024-02-03T04:00"], ["1.2.3", "1.2.4"],
+        ["12E4", "13E5"], ["123 456", "654 321"], ["(1)", "2"],
         ["2024-02-03T04:00:00.000000001", "2024-02-03"], ["NULL", "NULL"], [" a ", '5" disk'],
     ]  # fmt: skip
     columns += [(cells, cells) for cells in texts]
@@ -117,6 +128,7 @@ def test_inference_keeps_every_value(lochan, save):
         ("note\nsoon; maybe\nno\nyes\n", [{"note": n} for n in ("soon; maybe", "no", "yes")]),
         ("name,tags\nx,a;b;c\n", [{"name": "x", "tags": "a;b;c"}]),
         ("a,b\n", []),
+        ("Sales\nshop,2023,2024\nx,1,2\n", [{"shop": "x", "2023": 1, "2024": 2}]),
     ],
 )
 def test_odd_headers(lochan, save, content, expected):
@@ -132,6 +144,7 @@ def test_odd_headers(lochan, save, content, expected):
         ('n\n"1,234"\n', "column n: '1,234'", ["--decimal-separator", "."], {"n": 1234}),
         ("a;n\n0,5;1.234\n", "column n: '1.234'", ["--decimal-separator", ","],
          {"a": 0.5, "n": 1234}),
+        ("a;n\nx;1.234\n", "column n: '1.234'", ["--decimal-separator", ","], {"a": "x", "n": 1234}),
         ("a,b;c\nx,y;z\n", "both ',' and ';'", ["--delimiter", ";"], {"a,b": "x,y", "c": "z"}),
         ("s\ncafé\n".encode("cp1252"), "line 2: the text is not UTF-8", ["--encoding", "cp1252"],
          {"s": "café"}),
@@ -194,12 +207,63 @@ def test_notices_say_what_was_decided(lochan, save):
     assert "line 46: this looks like a row of totals" in notices
 
 
+@pytest.mark.parametrize(
+    ("content", "notice"),
+    [("d\n1/31/24\n", "if '1/31/24' is a date, give --date-format"), ("a,1\nb,2\n", "--no-header")],
+)
+def test_notices_name_the_option_that_may_be_missing(lochan, save, content, notice):
+    assert notice in lochan.run("sql", f"SELECT * FROM '{save(content)}'").stderr
+
+
+@pytest.mark.parametrize(
+    "content",
+    ['n,x\n"1,500","1,299.50"\n2,1\n', "n;x\n1.500;1.299,50\n2;1\n", "n;x\n1 500;1 299,50\n2;1\n"],
+)
+def test_one_column_shows_how_another_writes_thousands(lochan, save, content):
+    table = lochan.arrow(f"SELECT * FROM '{save(content)}'")
+    assert table.equals(pa.table({"n": [1500, 2], "x": [1299.5, 1.0]}))
+
+
+def test_a_declared_number_takes_accountants_signs(lochan, save):
+    path = save('n\n"(1,200.50)"\n3-\n')
+    lochan.run("load", "t", path, "--schema", "n DECIMAL(9,2)")
+    assert lochan.rows("SELECT n FROM t") == [(-1200.5,), (-3,)]
+
+
+def test_a_query_is_told_the_option_in_its_own_words(lochan, save):
+    path = save("d\n03/04/2025\n")
+    assert "read_csv('PATH', date_format => " in lochan.error(f"SELECT * FROM '{path}'")
+
+
+def test_formulas_are_escaped_on_request(lochan):
+    query = "SELECT '=1+1' AS `@a`, ' -x' AS b, 'a=\"' AS c, -1 AS d, X'FB' AS e, '+\"' AS f"
+    plain, escaped = (
+        list(csv.reader(lochan.run("sql", query, "--format", "csv", *option).stdout.splitlines()))
+        for option in ([], ["--escape-formulas"])
+    )
+    assert plain[1] == ["=1+1", " -x", 'a="', "-1", "+w==", '+"']
+    assert escaped == [["'@a", *"bcdef"], ["'=1+1", "' -x", 'a="', "-1", "'+w==", "'+\""]]
+
+
+def test_a_late_row_widens_a_new_table(lochan, save):
+    early = f"12,2024-01-31,{'x' * 1000}\n" * 2200
+    path = save(f"n,at,note\n{early}1.5,2024-01-31,y\n1,2024-01-31 08:00,y\n")
+    lochan.run("load", "t", path)
+    assert lochan.rows("SELECT count(*), sum(n), max(at) FROM t") == [
+        (2202, 26402.5, "2024-01-31T08:00:00")
+    ]
+    path = save(f"n,at,note\n{2**53 + 1},,\n{early}1.5,,y\n")
+    assert "line 2: column n" in lochan.run("load", "u", path, status=1).stderr
+    path = save(f"n,at,note\n{early}1,01/02/2024,y\n")
+    assert "give --date-format" in lochan.run("load", "u", path, status=1).stderr
+
+
 def test_a_late_misfit_names_its_place_and_commits_nothing(lochan, save):
     path = save("note,n\r\n" + f'"{"x" * 90}\r\n""y""",1\r\n' * 50_000 + "last,007\r\n")
-    message = lochan.run("load", "t", path, status=1).stderr
+    message = lochan.run("load", "db.t", path, status=1).stderr
     assert f"{path}, line 100002: column n: '007' does not fit BIGINT" in message
     assert "--schema" in message
-    assert lochan.sql("SHOW TABLES") == []
+    assert lochan.rows("SHOW NAMESPACES") == [("default",)]
     lochan.run("load", "t", path, "--schema", "n STRING")
     assert lochan.rows("SELECT count(*), min(n) FROM t") == [(50_001, "007")]
 
@@ -274,7 +338,7 @@ def test_a_late_json_key_is_never_dropped(lochan, save):
 )
 def test_the_advice_for_a_late_misfit_works(lochan, save, early, late, wanted):
     path = save("Unit Price,note\n" + f"{early},{'x' * 1000}\n" * 2200 + f"{late},y\n")
-    message = lochan.run("load", "t", path, status=1).stderr
+    message = lochan.run("load", "t", "-", input=path.read_text(), status=1).stderr
     (schema,) = re.findall(r"--schema '(.*)'", message)
     assert schema == f"`Unit Price` {wanted}"
     lochan.run("load", "t", path, "--schema", schema)

@@ -16,8 +16,8 @@ static lochan_status convert(lch_call *call, const char *table, const char *to,
         LCH_TRY(lch_call_address(call, name, &target, &format, err));
     LCH_TRY(lch_call_address(call, table, &address, &format, err));
     LCH_TRY(lch_session_open(call->ctx, call->arena, session, &address, format, &source, err));
-    LCH_TRY(lch_convert(call->ctx, call->arena, session, source, to, name ? &target : NULL, &line,
-                        err));
+    LCH_TRY(lch_convert_table(call->ctx, call->arena, session, source, to, name ? &target : NULL,
+                              &line, err));
     /* The commit has landed, so the call succeeds even if there is no memory to say so. */
     if (summary && lch_give_text(line, summary, err) != LOCHAN_OK)
         *summary = NULL;

@@ -308,9 +308,10 @@ static const char *summarize(const conversion *work) {
     return line ? line : "Converted";
 }
 
-lochan_status lch_convert(lch_context *ctx, lch_arena *arena, const lch_session *session,
-                          const lch_table *source, const char *format, const lch_address *address,
-                          const char **summary, lochan_error *err) {
+lochan_status lch_convert_table(lch_context *ctx, lch_arena *arena, const lch_session *session,
+                                const lch_table *source, const char *format,
+                                const lch_address *address, const char **summary,
+                                lochan_error *err) {
     conversion work = {ctx, arena, session, source};
     LCH_TRY(lch_session_format(session, format, &work.format, err));
     LCH_TRY(lch_error_at(err, convert(&work, address, err), "cannot convert %s", source->label));

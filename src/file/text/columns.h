@@ -52,6 +52,7 @@ typedef struct {
     lch_arena *samples; /* holds the examples, until the types are chosen */
     lch_date_style dates;
     char decimal_separator; /* 0 if not given */
+    bool has_semicolons;    /* as a delimiter, which goes with decimal commas */
 
     lch_text_column root;
     lch_text_column **declared;

@@ -63,6 +63,23 @@ static size_t lines_between(const lch_records *records, size_t from_field, size_
     return lch_count_lines((lch_span){records->text + from, to - from});
 }
 
+static bool is_set_off(const lch_records *records, const survey *seen, size_t index) {
+    lch_record above = seen->records[index - 1];
+    return lines_between(records, above.first + above.count, seen->records[index].first) > 0;
+}
+
+/* A title may have as many delimiters as the header. Then a blank line and names must follow it. */
+static bool has_wide_title(const lch_records *records, const survey *seen) {
+    if (seen->count < 3 || !is_set_off(records, seen, 1) || is_set_off(records, seen, 2) ||
+        !looks_like_names(records, seen->records[1]) ||
+        filled_fields(records, seen->records[1]) < seen->usual_width)
+        return false;
+    for (size_t i = 2; i < seen->count; i++)
+        if (looks_like_names(records, seen->records[i]))
+            return false;
+    return true;
+}
+
 /* The header is the first record, unless that starts a title: a few short records above one of
  * the table's full width. That one must hold names, or be set off by a blank line. */
 static size_t find_header(const lch_records *records, const survey *seen) {
@@ -79,11 +96,13 @@ static size_t find_header(const lch_records *records, const survey *seen) {
             continue;
         }
         if (i == 0)
-            break;
-        lch_record above = seen->records[i - 1];
-        bool set_off = lines_between(records, above.first + above.count, record.first) > 0;
+            return has_wide_title(records, seen);
+        bool set_off = is_set_off(records, seen, i);
         bool sparse = 2 * fullest_title <= fullest;
-        bool names = looks_like_names(records, record);
+        /* Under a lone title, which could not be their header, names may also be years. */
+        bool names = looks_like_names(records, record) ||
+                     (seen->records[i - 1].count == 1 && record.count > 2 &&
+                      looks_like_names(records, (lch_record){.first = record.first, .count = 1}));
         return sparse + names + set_off >= 2 ? i : 0;
     }
     return 0;
@@ -143,6 +162,13 @@ static size_t used_width(lch_records records, lch_record header, size_t least) {
                 width = i;
     } while (width < header.count && lch_records_next(&records, &record));
     return width;
+}
+
+static bool looks_like_data(const lch_records *records, lch_record header) {
+    size_t numbers = 0;
+    for (uint32_t i = 0; i < header.count; i++)
+        numbers += !looks_like_names(records, (lch_record){.first = header.first + i, .count = 1});
+    return 3 * numbers >= header.count;
 }
 
 static lochan_status name_columns(lch_text_columns *columns, lch_text_file *file,
@@ -219,6 +245,11 @@ static lochan_status study(lch_text_columns *columns, lch_text_file *file, lch_t
         lch_notice(columns->ctx,
                    "%s: the header is on line %zu, and the lines above it are skipped", file->name,
                    lines_between(records, 0, header.first) + 1);
+    if (file->has_header && looks_like_data(records, header))
+        lch_notice(columns->ctx,
+                   "%s: the first row is taken for the header; if it is data, give --no-header",
+                   file->name);
+    columns->has_semicolons |= file->delimiter == ';';
     records->next = header.first + (file->has_header ? header.count : 0);
     file->data_offset = lch_field_start(records, records->next);
     file->spaced = is_spaced(records, header);

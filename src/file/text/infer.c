@@ -3,6 +3,9 @@
 typedef struct {
     lch_text_columns *columns;
     const lch_text_column *with_commas; /* a column that was found to have decimal commas */
+    /* The style of the values that have both thousands and decimals, if there are any and they
+     * agree. It settles a column of values such as 1,500. */
+    lch_number_style shown;
 } inference;
 
 static bool reads(lch_spelling spelling, const lch_text_example *example) {
@@ -42,6 +45,57 @@ static lochan_status refuse_number(const lch_text_column *column, const lch_text
                             err);
 }
 
+static lch_spelling as_double(lch_number_style style) {
+    return (lch_spelling){.type = LCH_TYPE(LCH_DOUBLE), .numbers = style};
+}
+
+/* Whether the example has a decimal mark, and before it a separator of thousands. */
+static bool shows_style(const lch_text_example *example, lch_number_style style) {
+    lch_span text = example->text;
+    const char *mark = memchr(text.data, style == LCH_COMMA_NUMBERS ? ',' : '.', text.size);
+    if (!mark || mark - text.data < 5 || !reads(as_double(style), example))
+        return false;
+    return mark[-4] < '0' || mark[-4] > '9';
+}
+
+static lch_number_style find_shown_style(const lch_text_column *root) {
+    bool points = false, commas = false;
+    for (size_t i = 0; i < root->child_count; i++) {
+        const lch_text_column *column = root->children[i];
+        for (size_t k = 0; k < column->example_count; k++) {
+            points |= shows_style(&column->examples[k], LCH_GROUPED_NUMBERS);
+            commas |= shows_style(&column->examples[k], LCH_COMMA_NUMBERS);
+        }
+    }
+    return points == commas ? LCH_PLAIN_NUMBERS : points ? LCH_GROUPED_NUMBERS : LCH_COMMA_NUMBERS;
+}
+
+static bool has_marks(const lch_text_column *column) {
+    return first_with(column, ',') || first_with(column, '.');
+}
+
+/* Groups of digits with spaces between them are codes, unless some values need no groups. */
+static bool may_be_thousands(const lch_text_column *column) {
+    bool found = column->spelling.declared || has_marks(column);
+    lch_value value;
+    for (size_t i = 0; !found && i < column->example_count; i++)
+        found = lch_spelling_read(&(lch_spelling){.type = LCH_TYPE(LCH_INT64)},
+                                  column->examples[i].text, NULL, &value);
+    return found;
+}
+
+/* Reads a column that either style fits in the style that other columns show. */
+static bool follow_shown_style(const inference *state, lch_text_column *column) {
+    lch_spelling shown = column->spelling;
+    shown.numbers = state->shown;
+    if (state->shown == LCH_PLAIN_NUMBERS || first_misfit(column, shown) ||
+        first_misfit(column, as_double(LCH_GROUPED_NUMBERS)) ||
+        first_misfit(column, as_double(LCH_COMMA_NUMBERS)) || !may_be_thousands(column))
+        return false;
+    column->spelling = shown;
+    return true;
+}
+
 /* Each of these looks for a style in which all examples read as the column's present type. */
 static lochan_status try_numbers(inference *state, lch_text_column *column, bool *found,
                                  lochan_error *err) {
@@ -56,18 +110,20 @@ static lochan_status try_numbers(inference *state, lch_text_column *column, bool
         return LOCHAN_OK;
     }
     *found = !(misfit = first_misfit(column, plain));
+    if (!*found || first_with(column, '.'))
+        *found |= follow_shown_style(state, column);
     /* Whether 1,234 is a whole number is settled when the column is tried as a DOUBLE. */
     if (*found || (!plain.declared && lch_is_integer(plain.type)))
         return LOCHAN_OK;
     bool as_grouped = !first_misfit(column, grouped), as_comma = !first_misfit(column, comma);
-    if (as_grouped && as_comma)
+    if (as_grouped && as_comma && has_marks(column))
         return refuse_number(column, misfit, err);
     /* With no decimals in sight, 192.168.100.200 and 100,200,300 are left as they are. */
     *found =
         (as_grouped || as_comma) && (plain.declared || first_with(column, as_comma ? ',' : '.'));
     if (*found)
         column->spelling = as_comma ? comma : grouped;
-    if (*found && as_comma)
+    if (*found && as_comma && !as_grouped)
         state->with_commas = column;
     return LOCHAN_OK;
 }
@@ -122,6 +178,23 @@ static void explain_text(lch_context *ctx, const lch_text_column *column) {
     }
 }
 
+/* Says what a column of dates such as 1/31/24 lacks. */
+static void explain_short_years(lch_context *ctx, const lch_text_column *column) {
+    const lch_text_example *example = first_with(column, '/');
+    example = example ? example : first_with(column, '-');
+    example = example ? example : first_with(column, '.');
+    lch_spelling by_day = {.type = LCH_TYPE(LCH_TIMESTAMP),
+                           .dates = {.order = LCH_DAY_FIRST, .short_years = true}};
+    lch_spelling by_month = by_day;
+    by_month.dates.order = LCH_MONTH_FIRST;
+    if (example && (!first_misfit(column, by_day) || !first_misfit(column, by_month)))
+        lch_notice(ctx,
+                   "%s, line %lld: column %s is read as STRING: if '%.*s' is a date, give "
+                   "--date-format, such as dd/MM/yy or MM/dd/yy",
+                   example->place.file, (long long)example->place.line, column->name,
+                   LCH_SHOW(example->text));
+}
+
 static bool has_values(const lch_text_column *column) {
     for (size_t i = 0; i < column->example_count; i++)
         if (!lch_spells_null(column->examples[i].text))
@@ -150,8 +223,10 @@ static lochan_status choose_scalar(inference *state, lch_text_column *column, lo
             return LOCHAN_OK;
     }
     column->spelling.type = LCH_TYPE(LCH_STRING);
-    if (seen == LCH_SEEN_PLAIN)
+    if (seen == LCH_SEEN_PLAIN) {
         explain_text(state->columns->ctx, column);
+        explain_short_years(state->columns->ctx, column);
+    }
     return LOCHAN_OK;
 }
 
@@ -179,8 +254,10 @@ static lochan_status choose(inference *state, lch_text_column *column, lch_field
     return LOCHAN_OK;
 }
 
-/* Beside a column with decimal commas, 1.234 may well be a thousand and more. */
-static lochan_status align_with_commas(lch_text_column *column, lochan_error *err) {
+/* Beside a column with decimal commas, or between semicolons, 1.234 may well be a thousand and
+ * more. */
+static lochan_status align_with_commas(lch_text_column *column, bool has_commas,
+                                       lochan_error *err) {
     lch_spelling comma = column->spelling;
     comma.numbers = LCH_COMMA_NUMBERS;
     if (!lch_is_number(comma.type) || column->spelling.numbers != LCH_PLAIN_NUMBERS ||
@@ -189,8 +266,19 @@ static lochan_status align_with_commas(lch_text_column *column, lochan_error *er
     const lch_text_example *dotted = first_with(column, '.');
     if (dotted)
         return refuse_number(column, dotted, err);
-    column->spelling = comma;
+    if (has_commas)
+        column->spelling = comma;
     return LOCHAN_OK;
+}
+
+static bool has_decimal_points(const lch_text_column *root) {
+    bool found = false;
+    for (size_t i = 0; !found && i < root->child_count; i++) {
+        const lch_text_column *column = root->children[i];
+        found = lch_is_number(column->spelling.type) && first_with(column, '.') &&
+                first_misfit(column, as_double(LCH_COMMA_NUMBERS));
+    }
+    return found;
 }
 
 lochan_status lch_text_infer(lch_text_columns *columns, lch_field *out, lochan_error *err) {
@@ -198,12 +286,14 @@ lochan_status lch_text_infer(lch_text_columns *columns, lch_field *out, lochan_e
     lch_text_column *root = &columns->root;
     root->name = "";
     root->spelling = (lch_spelling){.type = LCH_TYPE(LCH_STRUCT), .declared = true};
+    state.shown = find_shown_style(root);
     LCH_TRY(choose(&state, root, out, err));
-    if (!state.with_commas)
-        return LOCHAN_OK;
-    for (size_t i = 0; i < root->child_count; i++)
-        LCH_TRY(align_with_commas(root->children[i], err));
-    lch_notice(columns->ctx, "the commas in column %s are read as decimal commas",
-               state.with_commas->name);
+    bool doubts_points =
+        columns->has_semicolons && !columns->decimal_separator && !has_decimal_points(root);
+    for (size_t i = 0; (state.with_commas || doubts_points) && i < root->child_count; i++)
+        LCH_TRY(align_with_commas(root->children[i], state.with_commas != NULL, err));
+    if (state.with_commas)
+        lch_notice(columns->ctx, "the commas in column %s are read as decimal commas",
+                   state.with_commas->name);
     return LOCHAN_OK;
 }

@@ -63,6 +63,44 @@ static inline bool read_quickly(lch_kind kind, lch_span text, lch_value *out) {
     return number.places == 0 && (kind == LCH_INT64 || number.unscaled <= INT32_MAX);
 }
 
+static bool take_prefix(lch_span *text, const char *prefix) {
+    size_t size = strlen(prefix);
+    if (text->size < size || memcmp(text->data, prefix, size) != 0)
+        return false;
+    *text = (lch_span){text->data + size, text->size - size};
+    return true;
+}
+
+/* Rewrites the signs and spaces of typography in ASCII. Only a declared type takes an accountant's
+ * (12) and 12- for numbers, since they may be codes. False if the text is not a short one. */
+static bool make_ascii(lch_span *text, bool declared, char out[LONGEST_NUMBER]) {
+    size_t size = 0;
+    if (text->size > LONGEST_NUMBER)
+        return false;
+    for (lch_span rest = *text; rest.size;) {
+        if (take_prefix(&rest, "\u2212"))
+            out[size++] = '-';
+        else if (take_prefix(&rest, "\u00a0") || take_prefix(&rest, "\u202f"))
+            out[size++] = ' ';
+        else if (take_prefix(&rest, "\u2019"))
+            out[size++] = '\'';
+        else
+            out[size++] = (rest.size--, *rest.data++);
+    }
+    *text = lch_span_trim((lch_span){out, size});
+    char *start = (char *)text->data;
+    if (!declared || text->size < 2)
+        return true;
+    if (start[0] == '(' && start[text->size - 1] == ')') {
+        text->size--;
+        start[0] = '-';
+    } else if (lch_is_digit(start[0]) && start[text->size - 1] == '-') {
+        memmove(start + 1, start, text->size - 1);
+        start[0] = '-';
+    }
+    return true;
+}
+
 /* Rewrites a number with a decimal point and no thousands separators, which must be in place. */
 static bool make_plain(lch_span *text, lch_number_style style, char out[LONGEST_NUMBER]) {
     char mark = style == LCH_COMMA_NUMBERS ? ',' : '.', grouping = mark == ',' ? '.' : ',';
@@ -72,7 +110,7 @@ static bool make_plain(lch_span *text, lch_number_style style, char out[LONGEST_
         return false;
     for (size_t i = 0; i < text->size; i++) {
         char byte = text->data[i];
-        if (byte == grouping) {
+        if (byte == grouping || byte == ' ' || byte == '\'') {
             bool fits = grouped ? run == 3 : run >= 1 && run <= 3 && text->data[i - run] != '0';
             if (!in_whole_part || !fits)
                 return false;
@@ -118,6 +156,15 @@ static bool keeps_digits(lch_span text, double value) {
     return lch_span_equal(significant_digits(lch_span_of(printed), kept), digits);
 }
 
+/* 12E4 is more often a code than a number, which would be written 1.2E5. */
+static bool is_code_with_e(lch_span text) {
+    size_t digits = 0;
+    while (digits < text.size && lch_is_digit(text.data[digits]))
+        digits++;
+    return digits > 1 && digits + 1 < text.size && (text.data[digits] | 0x20) == 'e' &&
+           lch_is_digit(text.data[digits + 1]);
+}
+
 /* A plus and leading zeros belong to codes and telephone numbers. */
 static bool read_inferred_number(lch_kind kind, lch_span text, lch_value *out) {
     size_t first = text.size > 0 && text.data[0] == '-';
@@ -127,7 +174,8 @@ static bool read_inferred_number(lch_kind kind, lch_span text, lch_value *out) {
     *out = (lch_value){.present = true};
     if (kind == LCH_INT64)
         return lch_parse_int64(text, &out->integer);
-    return lch_parse_double(text, &out->real) && keeps_digits(text, out->real);
+    return !is_code_with_e(text) && lch_parse_double(text, &out->real) &&
+           keeps_digits(text, out->real);
 }
 
 static bool read_declared(lch_type type, lch_span text, lch_value *out) {
@@ -142,7 +190,7 @@ static bool read_declared(lch_type type, lch_span text, lch_value *out) {
     return lch_value_parse(NULL, type, text, out, &ignored) == LOCHAN_OK;
 }
 
-static bool read_number(const lch_spelling *spelling, lch_span text, lch_value *out) {
+static inline bool read_ascii_number(const lch_spelling *spelling, lch_span text, lch_value *out) {
     lch_kind kind = spelling->type.kind;
     char plain[LONGEST_NUMBER];
     bool quick = kind == LCH_INT64 || kind == LCH_DOUBLE || kind == LCH_INT32;
@@ -152,6 +200,12 @@ static bool read_number(const lch_spelling *spelling, lch_span text, lch_value *
         return true;
     return spelling->declared ? read_declared(spelling->type, text, out)
                               : read_inferred_number(kind, text, out);
+}
+
+static bool read_number(const lch_spelling *spelling, lch_span text, lch_value *out) {
+    char ascii[LONGEST_NUMBER];
+    return read_ascii_number(spelling, text, out) ||
+           (make_ascii(&text, spelling->declared, ascii) && read_ascii_number(spelling, text, out));
 }
 
 static bool read_moment(const lch_spelling *spelling, lch_span text, lch_value *out) {

@@ -5,8 +5,8 @@
 
 typedef enum {
     LCH_PLAIN_NUMBERS,   /* 1234.5 */
-    LCH_GROUPED_NUMBERS, /* also 1,234.5 */
-    LCH_COMMA_NUMBERS    /* 1234,5 and 1.234,5 */
+    LCH_GROUPED_NUMBERS, /* also 1,234.5, 1 234.5 and 1'234.5 */
+    LCH_COMMA_NUMBERS    /* 1234,5, 1.234,5 and 1 234,5 */
 } lch_number_style;
 
 /* How a column's values are written. */
