@@ -220,7 +220,8 @@ static lochan_status send_request(lch_context *ctx, lch_arena *arena, lch_catalo
     }
     status = status == LOCHAN_OK ? explain(arena, catalog, request, &reply, err)
                                  : lch_error_at(err, status, "catalog %s", catalog->name);
-    if (request->once && (reply.in_doubt || reply.status >= 500 || reply.status == 408))
+    /* Memory can run out after a success has arrived. */
+    if (request->once && (reply.in_doubt || reply.status / 100 == 2))
         return lch_error_at(
             err, LOCHAN_COMMIT_UNKNOWN,
             "it is unknown whether the change was made, so look before repeating it");

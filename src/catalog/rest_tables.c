@@ -189,6 +189,13 @@ lochan_status lch_rest_load(lch_context *ctx, lch_arena *arena, const lch_rest_n
                             lch_rest_table *out, lochan_error *err) {
     table_reply reply;
     LCH_TRY(fetch_table(ctx, arena, name, "all", &reply, err));
+    /* The server may be withholding rows or columns, which reading the manifests would show. */
+    const char *planner = lch_options_get(&name->catalog->properties, "scan-planning-mode", "");
+    if (lch_span_is(lch_span_of(lch_options_get(&reply.config, "scan-planning-mode", planner)),
+                    "server"))
+        return lch_fail(err, LOCHAN_UNSUPPORTED,
+                        "scans of %s.%s must be planned on the server, which Lochan does not do",
+                        name->namespace, name->name);
     *out = reply.table;
     return lch_rest_blame(name->catalog, grant(ctx, arena, name, NULL, &reply, err), err);
 }

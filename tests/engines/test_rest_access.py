@@ -66,7 +66,9 @@ def test_settings_prefix_separator_and_pages(lochan, front, rest_url):  # noqa: 
             return None
         start = int(query_of(request)["pageToken"].removeprefix("a+&/") or 0)
         request.path = request.path.replace("pageToken", "ignored").replace("%1F", "%2E")
-        _, whole = ask(rest_url, request)
+        status, whole = ask(rest_url, request)
+        if status != 200:
+            return answer(whole, status)
         key = "identifiers" if "identifiers" in whole else "namespaces"
         following = f"a+&/{start + 2}" if whole[key][start + 2 :] else None
         return answer({key: whole[key][start : start + 2], "next-page-token": following})
@@ -103,15 +105,21 @@ def test_servers_that_misbehave(lochan, front):
         moved = Reply(307, headers={"Location": f"{elsewhere.url}/v1/config"})
         assert "redirects are not followed" in serving("config", moved).error("SHOW TABLES")
         assert elsewhere.requests == []
-    for key, value, complaint in [
-        ("rest.sigv4-enabled", "true", "by sigv4 is not supported"),
-        ("auth.type", "oauth2", "needs the property auth.oauth2.client_id"),
-        ("ssl.cabundle", "false", "TLS is always verified"),
-        ("token", "a\r\nx-other: b", "line break"),
-        ("header.x", "a\nb", "line break"),
+    planned = answer({"metadata": {}, "config": {"scan-planning-mode": "server"}})
+    assert "planned on the server" in serving("tables/t", planned).error("SELECT * FROM t")
+
+
+def test_settings_that_are_refused(lochan, front):
+    for key, value, complaint, status in [
+        ("rest.sigv4-enabled", "true", "by sigv4 is not supported", 1),
+        ("ssl.cabundle", "false", "TLS is always verified", 1),
+        ("auth.type", "oauth2", "needs the property auth.oauth2.client_id", 2),
+        ("token", "a\r\nx-other: b", "line break", 2),
+        ("header.x", "a\nb", "line break", 2),
     ]:
-        assert complaint in at(lochan, front.url, {key: value}).error("SHOW TABLES")
-    assert "needs the property uri" in at(lochan, "", {"type": "rest"}).error("SHOW TABLES")
+        assert complaint in at(lochan, front.url, {key: value}).error("SHOW TABLES", status)
+    assert "needs the property uri" in at(lochan, "", {"type": "rest"}).error("SHOW TABLES", 2)
+    assert front.requests == []
 
 
 class Gate:
@@ -299,7 +307,8 @@ class Vendor:
         if is_commit(request):
             expected = "Bearer token-of-" + request.path.rpartition("/")[2]
             return None if request.headers["Authorization"] == expected else refusal(403, "whose?")
-        if b"stage-create" not in request.body and "snapshots=" not in request.path:
+        is_load = request.method == "GET" and "/tables/" in request.path
+        if not is_load and b"stage-create" not in request.body:
             return None
         assert request.headers["X-Iceberg-Access-Delegation"] == "vended-credentials"
         status, table = ask(self.url, request)
@@ -340,7 +349,7 @@ def test_vended_storage_credentials(lochan, rest_server, bucket):  # noqa: F811
         assert peer.load_table("default.a").scan().to_arrow()["n"].to_pylist() == [2]
 
         vendor.in_config = True
-        revoked = {"s3.secret-access-key": "revoked"}
+        revoked = {"s3.session-token": "revoked"}
         expired = revoked | {"s3.session-token-expires-at-ms": str(int(time.time() * 1000))}
         for name, spoilt in (("c", revoked), ("d", expired)):
             for statement in (f"CREATE TABLE {name} AS SELECT 1 AS n", f"SELECT * FROM {name}"):

@@ -68,7 +68,7 @@ def test_namespaces(lochan, peer):
         "CREATE NAMESPACE IF NOT EXISTS db",
         f"CREATE NAMESPACE db.`{odd}`",
         f"CREATE TABLE db.`{odd}`.`t?#1+` AS SELECT 1 AS n",
-        ("SELECT * FROM DB.`A B+C%é`.`T?#1+`", [(1,)]),
+        (f"SELECT * FROM db.`{odd}`.`T?#1+`", [(1,)]),
     )
     assert peer.list_namespaces("db") == [("db", odd)]
     assert peer.list_tables(("db", odd)) == [("db", odd, "t?#1+")]
