@@ -5,7 +5,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from conftest import COMMAND, ROOT
+from lochan_command import COMMAND, ROOT
 
 
 def test_the_commands(tmp_path):

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from minio_server import bucket, minio  # noqa: F401
 from pyspark.sql import SparkSession
 
 JARS = Path(__file__).resolve().parents[2] / "build" / "jars"

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from conftest import Lochan
+from lochan_command import Lochan
 
 AWKWARD = ["a=b", "a+b", "100%", "%41", "a b", "Ærø 東京", "a&<b>'c'", "plain"]
 

@@ -9,8 +9,8 @@ import subprocess
 from dataclasses import replace
 
 import pytest
-from conftest import Lochan
-from minio_server import KEY_ID, SECRET, bucket, free_port, minio  # noqa: F401
+from lochan_command import Lochan
+from minio_server import KEY_ID, SECRET, free_port
 from proxy import STALL, Proxy, Reply
 from s3_commands import clean_environment, on_bucket  # noqa: F401
 
@@ -221,7 +221,7 @@ def test_errors_say_what_to_do(tmp_path, minio, bucket, query):
     assert "Create the bucket" in lochan.error(f"SELECT * FROM '{missing.url('t')}'")
     assert "no such file" in lochan.error(f"SELECT * FROM '{bucket.url('t.parquet')}'")
     assert "s3://bucket/key" in lochan.error("SELECT * FROM 's3://me:word@bucket/t'")
-    assert "type=hadoop" in Lochan(bucket.url(), *bucket.options).error("SHOW TABLES")
+    assert "type=hadoop" in Lochan(bucket.url(), *bucket.options).error("SHOW TABLES", status=2)
     assert "seconds" in signed(tmp_path, minio.url, connect_timeout="soon").error(query)
     assert "not supported" in signed(tmp_path, minio.url, role_arn="arn:x").error(query)
     nowhere = f"127.0.0.1:{free_port()}"

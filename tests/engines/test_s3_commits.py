@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import test_concurrent_writers as races
-from minio_server import bucket, minio  # noqa: F401
 from proxy import CUT, CUT_REPLY, LOSE_REPLY, Proxy, Reply
 from s3_commands import clean_environment, on_bucket  # noqa: F401
 from table_kinds import DELTA_OVERLAYING, OVERLAYING

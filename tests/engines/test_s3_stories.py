@@ -6,7 +6,7 @@ import pytest
 import test_delta_story
 import test_sql_stories
 from deltalake import DeltaTable, write_deltalake
-from minio_server import KEY_ID, SECRET, bucket, minio  # noqa: F401
+from minio_server import KEY_ID, SECRET
 from pyiceberg.catalog import load_catalog
 from pyiceberg.table import StaticTable
 from s3_commands import AWKWARD, clean_environment, on_bucket, tuples, values  # noqa: F401
@@ -50,7 +50,7 @@ def test_the_delta_story(tmp_path, bucket, monkeypatch):
     test_delta_story.test_the_commands(tmp_path)
     table = delta_table(bucket, "sales")
     table.load_as_version(6)
-    assert tuples(table.to_pyarrow_table(), "id", "amount") == [
+    assert tuples(table.to_pyarrow_table(engine="datafusion"), "id", "amount") == [
         (1, 160),
         (2, 275),
         (3, 310),
@@ -79,12 +79,14 @@ def test_awkward_partitions_cross_in_delta(lochan, bucket):
     lochan.sql(
         f"CREATE TABLE t (n BIGINT, p STRING) USING delta PARTITIONED BY (p); INSERT INTO t VALUES {values(ROWS)}"
     )
-    found = delta_table(bucket).to_pyarrow_table()
+    found = delta_table(bucket).to_pyarrow_table(engine="datafusion")
     assert tuples(found, "n", "p") == ROWS
     write_deltalake(delta_table(bucket), found, mode="append")
     assert lochan.rows("SELECT * FROM t ORDER BY n") == sorted(ROWS * 2)
     lochan.sql("OPTIMIZE t; VACUUM t RETAIN 0 HOURS FORCE")
-    assert tuples(delta_table(bucket).to_pyarrow_table(), "n", "p") == sorted(ROWS * 2)
+    assert tuples(delta_table(bucket).to_pyarrow_table(engine="datafusion"), "n", "p") == sorted(
+        ROWS * 2
+    )
     assert sum(key.endswith(".parquet") for key in bucket.keys()) == len(ROWS)
 
 
@@ -144,7 +146,9 @@ def test_over_a_thousand_files(lochan, bucket, pyiceberg, many, using):
     if using == "iceberg":
         found = pyiceberg.load_table("default.t").scan("n >= 1000").to_arrow()
     else:
-        found = delta_table(bucket).to_pyarrow_table(filters=[("n", ">=", 1000)])
+        found = delta_table(bucket).to_pyarrow_table(
+            engine="datafusion", filters=[("n", ">=", 1000)]
+        )
     assert tuples(found, "n", "p") == rows[1000:]
     lochan.sql("DELETE FROM t WHERE n > 0; VACUUM t RETAIN 0 HOURS FORCE")
     assert sum(key.endswith(".parquet") for key in bucket.keys()) == 1

@@ -10,8 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from conftest import Lochan
-from minio_server import bucket, minio  # noqa: F401
+from lochan_command import Lochan
 from proxy import CUT_REPLY, LOSE_REPLY, STALL, Proxy, Reply
 from s3_commands import clean_environment, on_bucket  # noqa: F401
 from sql_script import results
