@@ -17,6 +17,7 @@ const lch_format lch_delta_format = {
     .nulls_empty_partitions = true,
     .restores_definition = true,
     .adopts_files = true,
+    .replaces_spec = true,
     .detect = lch_delta_detect,
     .load = lch_delta_load,
     .stored_type = lch_delta_stored_type,
