@@ -3,6 +3,7 @@
 #include "base/system.h"
 #include "catalog/catalog.h"
 #include "format/delta/delta.h"
+#include "format/hive/hive.h"
 #include "format/hudi/hudi.h"
 #include "format/iceberg/iceberg.h"
 #include "storage/access.h"
@@ -13,7 +14,7 @@
 #define MIN_MEMORY_LIMIT (1 << 20)
 
 static const lch_format *const formats[] = {&lch_iceberg_format, &lch_delta_format,
-                                            &lch_hudi_format};
+                                            &lch_hudi_format, &lch_hive_format};
 
 static lochan_status read_limits(lochan_catalog *catalog, lochan_error *err) {
     int64_t threads;
