@@ -1,7 +1,7 @@
 # make               build the command, the libraries and the example in build/
 # make demo          install missing packages, build, and run the Kiosko story
 # make test          the tests, under sanitizers
-# make test-engines  the tests that need a JVM
+# make test-engines  the tests that need Spark, a server, Ray or a browser
 # make test-package  install the Python package in each way that users do
 # make lint          formatting, static checks and the layers
 # make bench         Lochan beside its peers; BENCH_ARGS go to bench/run.py
@@ -47,13 +47,14 @@ test-tsan: packages-build $(VENV)/installed
 	ctest --test-dir build-tsan -j $(JOBS) --output-on-failure -L threaded
 	LOCHAN=build-tsan/lochan $(PYTEST) -n $(JOBS) tests/test_*.py -k 'thread or row_changes or spill'
 
-test-engines: packages-build packages-engines $(VENV)/installed-engines all
-	$(PYTEST) tests/engines
+test-engines: CMAKE_ARGS += $(WITH_PYTHON)
+test-engines: packages-build packages-engines $(VENV)/installed-engines build/minio all
+	PYTHONPATH=build/python $(PYTEST) tests/engines
 
 test-package: packages-build $(VENV)/installed
 	$(PYTEST) tests/packaging
 
-lint: packages-lint configure-asan
+lint: packages-lint configure-asan $(VENV)/installed-engines
 	$(PYTHON) scripts/check_layers.py
 	@clang-format --dry-run -Werror $(C_FILES)
 	$(PYTHON) -m ruff format --check .
@@ -74,6 +75,9 @@ clean:
 
 packages-%:
 	@scripts/install_packages.sh $*
+
+build/minio:
+	micromamba create -y -q -p $(abspath $@) -c conda-forge minio-server
 
 $(VENV)/installed: tests/requirements.txt | packages-test
 	python3 -m venv $(VENV)

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-#define ANY (SHELL | SQL | LOAD | ADVISE)
+#define ANY (SHELL | SQL | LOAD | ADVISE | REPORT | CONVERT)
 
 typedef struct {
     const char *name, *value; /* `value` is its name in the help, or NULL for a flag */
@@ -22,7 +22,7 @@ typedef struct {
 static const option options[] = {
     {"file", "FILE", SQL, "read the statements from FILE; also -f", FIELD,
      offsetof(arguments, file)},
-    {"using", "FORMAT", LOAD, "the format of a new table: iceberg (the default) or delta",
+    {"using", "FORMAT", LOAD, "of a new table: iceberg (the default), delta, hudi or hive",
      LOAD_OPTION, .key = "format"},
     {"partition-by", "FIELDS", LOAD, "such as \"store_id, day(ts)\"", LOAD_OPTION},
     {"mode", "MODE", LOAD, "append (the default), overwrite or upsert", LOAD_OPTION},
@@ -37,10 +37,13 @@ static const option options[] = {
     {"decimal-separator", "C", LOAD, "of numbers in CSV: a point or a comma", LOAD_OPTION},
     {"no-header", NULL, LOAD, "the first row of CSV is data", LOAD_OPTION, .key = "header",
      .fixed = "false"},
-    {"where", "FILTER", ADVISE, "a filter that queries use; may repeat", LIST,
+    {"where", "FILTER", ADVISE | REPORT, "a filter that queries use", LIST,
      offsetof(arguments, filters)},
     {"queries", "FILE", ADVISE, "a file of filters or SELECT statements", FIELD,
      offsetof(arguments, file)},
+    {"to", "FORMAT", CONVERT, "iceberg or delta", FIELD, offsetof(arguments, to)},
+    {"as", "NAME", CONVERT, "the new table's name or path; default: beside the data", FIELD,
+     offsetof(arguments, as)},
     {"warehouse", "DIR", ANY, "default $LOCHAN_WAREHOUSE, else ./warehouse", FIELD,
      offsetof(arguments, warehouse)},
     {"catalog", "NAME", ANY, "the catalog's name, also in .pyiceberg.yaml", FIELD,
@@ -50,6 +53,8 @@ static const option options[] = {
      offsetof(arguments, format)},
     {"output", "FILE", ANY, "write the result there; the format follows the extension", FIELD,
      offsetof(arguments, output)},
+    {"escape-formulas", NULL, ANY, "in CSV, keep text from being read as a spreadsheet formula",
+     SETTING, .fixed = "true"},
     {"threads", "N", ANY, "default: the cores available", SETTING},
     {"memory-limit", "SIZE", ANY, "such as 512MB; default: half of what is available", SETTING},
     {"help", NULL, ANY, "show this; also -h", FLAG, offsetof(arguments, help)},
@@ -58,27 +63,53 @@ static const option options[] = {
 
 #define OPTION_COUNT (sizeof options / sizeof options[0])
 
+static const struct {
+    subcommand subcommand;
+    const char *name, *operands, *purpose, *details;
+} subcommands[] = {
+    {SQL, "sql", "[\"STATEMENT; ...\"]", "run SQL",
+     "Runs the statements in turn, and stops at the first that fails. Without\n"
+     "statements or a file, reads them from standard input."},
+    {LOAD, "load", "TABLE FILE...", "put Parquet, CSV or JSON Lines files in a table",
+     "Puts the files' rows in the table in one commit. Creates the table and its\n"
+     "namespace if need be. A TABLE with a slash is a path."},
+    {ADVISE, "advise", "TABLE --where FILTER...", "say how to partition a table for your queries",
+     "Samples the table, and ranks ways to partition and sort it for these filters,\n"
+     "each with the SQL that applies it. Changes nothing."},
+    {REPORT, "report", "TABLE --output FILE.html", "draw a table's partitions, files and history",
+     "Writes one HTML page about the table. With --where, it shows which partitions\n"
+     "that filter reads."},
+    {CONVERT, "convert", "TABLE --to FORMAT", "give a table's files another format's metadata",
+     "Makes an Iceberg or Delta table over the same data files, with no copy. The\n"
+     "two tables do not follow each other's later writes."},
+};
+
+#define SUBCOMMAND_COUNT (sizeof subcommands / sizeof subcommands[0])
+
+/* The first of those in a set, which holds more than the shell. */
+static size_t first_subcommand(int set) {
+    size_t index = 0;
+    while (index + 1 < SUBCOMMAND_COUNT && !(subcommands[index].subcommand & set))
+        index++;
+    return index;
+}
+
+static void print_overview(void) {
+    puts("Lochan reads and writes lakehouse tables.\n\nUsage:");
+    printf("  %-39s %s\n", "lochan", "a SQL shell");
+    for (size_t i = 0; i < SUBCOMMAND_COUNT; i++)
+        printf("  lochan %s %-*s %s\n", subcommands[i].name, 31 - (int)strlen(subcommands[i].name),
+               subcommands[i].operands, subcommands[i].purpose);
+    puts("\n--help after a subcommand says more.");
+}
+
 void print_help(subcommand topic) {
+    size_t index = first_subcommand(topic);
     if (topic == SHELL)
-        puts("Lochan reads and writes lakehouse tables.\n\n"
-             "Usage:\n"
-             "  lochan                       a SQL shell\n"
-             "  lochan sql \"STATEMENT; ...\"  run SQL\n"
-             "  lochan load TABLE FILE...    put Parquet, CSV or JSON Lines files in a table\n"
-             "  lochan advise TABLE ...      say how to partition a table for your queries\n\n"
-             "--help after a subcommand says more.");
-    else if (topic == SQL)
-        puts("Usage: lochan sql [OPTION...] [\"STATEMENT; ...\"]\n\n"
-             "Runs the statements in turn, and stops at the first that fails. Without\n"
-             "statements or a file, reads them from standard input.");
-    else if (topic == ADVISE)
-        puts("Usage: lochan advise [OPTION...] TABLE --where FILTER... | --queries FILE\n\n"
-             "Samples the table, and ranks ways to partition and sort it for these filters,\n"
-             "each with the SQL that applies it. Changes nothing.");
+        print_overview();
     else
-        puts("Usage: lochan load [OPTION...] TABLE FILE...\n\n"
-             "Puts the files' rows in the table in one commit. Creates the table and its\n"
-             "namespace if need be. A TABLE with a slash is a path.");
+        printf("Usage: lochan %s [OPTION...] %s\n\n%s\n", subcommands[index].name,
+               subcommands[index].operands, subcommands[index].details);
     puts("\nOptions:");
     for (const option *o = options; o < options + OPTION_COUNT; o++)
         if (o->subcommands & topic)
@@ -158,9 +189,7 @@ static bool take_option(arguments *args, int count, char **values, int *at) {
             continue;
         if (!(o->subcommands & args->subcommand))
             return refuse("--%s belongs after lochan %s", o->name,
-                          o->subcommands == SQL      ? "sql"
-                          : o->subcommands == ADVISE ? "advise"
-                                                     : "load");
+                          subcommands[first_subcommand(o->subcommands)].name);
         if (!o->value)
             return text[size] ? refuse("--%s takes no value", o->name)
                               : store(args, o, o->fixed ? o->fixed : "");
@@ -172,17 +201,15 @@ static bool take_option(arguments *args, int count, char **values, int *at) {
 }
 
 static bool take_operand(arguments *args, const char *text) {
-    if (args->subcommand != SHELL)
+    if (args->subcommand != SHELL) {
         list_add(&args->operands, text, strlen(text));
-    else if (strcmp(text, "sql") == 0)
-        args->subcommand = SQL;
-    else if (strcmp(text, "load") == 0)
-        args->subcommand = LOAD;
-    else if (strcmp(text, "advise") == 0)
-        args->subcommand = ADVISE;
-    else
-        return refuse("unknown subcommand '%s'; there are sql, load and advise", text);
-    return true;
+        return true;
+    }
+    for (size_t i = 0; i < SUBCOMMAND_COUNT; i++)
+        if (strcmp(text, subcommands[i].name) == 0)
+            args->subcommand = subcommands[i].subcommand;
+    return args->subcommand != SHELL ||
+           refuse("unknown subcommand '%s'; there are sql, load, advise, report and convert", text);
 }
 
 static bool is_format(const char *name) {
@@ -213,11 +240,22 @@ static bool check_advise(const arguments *args) {
     return true;
 }
 
+static bool check_report(const arguments *args) {
+    if (args->operands.count != 1 || !args->output)
+        return refuse("report needs one table, and --output FILE.html");
+    return args->filters.count < 2 ||
+           refuse("report takes one --where; join filters with AND or OR");
+}
+
 static bool check(const arguments *args) {
     if (args->format && !is_format(args->format))
         return refuse("--format is table, csv, json or parquet, not '%s'", args->format);
     if (args->subcommand == ADVISE)
         return check_advise(args);
+    if (args->subcommand == REPORT)
+        return check_report(args);
+    if (args->subcommand == CONVERT && (args->operands.count != 1 || !args->to))
+        return refuse("convert needs one table, and --to iceberg or --to delta");
     if (args->output && args->subcommand != SQL)
         return refuse("--output saves the result of a query, so it needs lochan sql");
     if (args->subcommand == SQL && args->operands.count + (args->file != NULL) > 1)

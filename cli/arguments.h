@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-typedef enum { SHELL = 1, SQL = 2, LOAD = 4, ADVISE = 8 } subcommand;
+typedef enum { SHELL = 1, SQL = 2, LOAD = 4, ADVISE = 8, REPORT = 16, CONVERT = 32 } subcommand;
 
 /* Strings that the list owns, ended by NULL. */
 typedef struct {
@@ -21,7 +21,7 @@ const char *const *list_items(const string_list *list);
 typedef struct {
     subcommand subcommand;
     bool help, version;
-    const char *warehouse, *catalog, *format, *output, *file;
+    const char *warehouse, *catalog, *format, *output, *file, *to, *as;
     string_list operands, filters;
     string_list settings, load_options, properties; /* keys and values in turn */
 } arguments;

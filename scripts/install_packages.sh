@@ -12,7 +12,8 @@ packages_of() {
         ;;
     test) echo libcmocka-dev python3-dev python3-venv git ccache ;;
     lint) echo clang-format clang-tidy ;;
-    engines) command -v javac >/dev/null || echo default-jdk-headless
+    engines) echo chromium iproute2 time
+        command -v javac >/dev/null || echo default-jdk-headless
         command -v mvn >/dev/null || echo maven ;;
     *) echo "$0: unknown group $1" >&2 && exit 2 ;;
     esac

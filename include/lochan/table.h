@@ -103,6 +103,11 @@ LOCHAN_API lochan_status lochan_table_changes_since(lochan_table *table, const c
 LOCHAN_API lochan_status lochan_table_advise(lochan_table *table, const char *const *filters,
                                              struct ArrowArrayStream *out, lochan_error *error);
 
+/* Writes a self-contained HTML page about the table's partitions, files, deletes and history to
+ * `path`, whole or not at all. Option: filter, to show which partitions it reads. */
+LOCHAN_API lochan_status lochan_table_report(lochan_table *table, const char *path,
+                                             const char *const *options, lochan_error *error);
+
 /* The next three commit at once, and move the handle to the result. */
 
 /* Brings back earlier rows. Option: one of version, timestamp and ref, as for a scan. */

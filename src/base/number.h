@@ -45,3 +45,13 @@ static inline int64_t lch_floor_mod(int64_t value, int64_t positive_divisor) {
     int64_t rest = value % positive_divisor;
     return rest < 0 ? rest + positive_divisor : rest;
 }
+
+/* The sum of two counts from files, which need not be sane. */
+static inline int64_t lch_add_counts(int64_t a, int64_t b) {
+    return a > INT64_MAX - b ? INT64_MAX : a + b;
+}
+
+/* The same where a negative count is unknown. */
+static inline int64_t lch_sum_if_known(int64_t a, int64_t b) {
+    return a < 0 || b < 0 || a > INT64_MAX - b ? -1 : a + b;
+}

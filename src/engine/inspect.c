@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "column/built.h"
+#include "table/partition_key.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -57,16 +58,6 @@ lochan_status lch_inspect(lch_context *ctx, lch_arena *arena, const lch_table *t
     return LOCHAN_OK;
 }
 
-static void format_partition(lch_buffer *out, const lch_slice *slice) {
-    for (size_t i = 0; i < slice->spec->count; i++) {
-        const lch_partition_field *field = &slice->spec->fields[i];
-        if (!lch_partition_is_listed(field))
-            continue;
-        lch_buffer_printf(out, "%s%s=", out->size ? "/" : "", field->name);
-        lch_transform_describe(out, field->transform, field->type, &slice->partition[i]);
-    }
-}
-
 /* Orders rows of strings by their first. */
 static int compare_first_text(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
@@ -90,7 +81,7 @@ lochan_status lch_show_partitions(lch_context *ctx, lch_arena *arena, const lch_
     lch_map seen = {0};
     for (size_t i = 0; i < plan->count; i++) {
         lch_buffer buffer = {0};
-        format_partition(&buffer, plan->slices[i]);
+        lch_partition_describe(&buffer, plan->slices[i]);
         const char *text = lch_buffer_finish(&buffer, arena);
         LCH_NEED(text);
         if (!*text || lch_map_get(&seen, lch_span_of(text)))

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "column/built.h"
+#include "table/partition_key.h"
 
 typedef struct {
     lch_context *ctx;
@@ -35,16 +36,11 @@ static void add_count(lch_builder *column, int64_t count) {
     lch_builder_value(column, (lch_value){.integer = count, .present = count >= 0});
 }
 
-static int64_t sum_counts(int64_t a, int64_t b) {
-    int64_t sum;
-    return a < 0 || b < 0 || __builtin_add_overflow(a, b, &sum) ? -1 : sum;
-}
-
 static int64_t deleted_positions(const lch_slice *slice) {
     int64_t count = 0;
     for (size_t i = 0; i < slice->overlay_count; i++)
         if (slice->overlays[i]->kind == LCH_DELETED_POSITIONS)
-            count = sum_counts(count, slice->overlays[i]->rows);
+            count = lch_sum_if_known(count, slice->overlays[i]->rows);
     return count;
 }
 
@@ -117,24 +113,13 @@ typedef struct partition_total {
     struct partition_total *next;
 } partition_total;
 
-static void write_partition_key(lch_buffer *key, const lch_slice *slice) {
-    lch_buffer_varint(key, (uint64_t)slice->spec->id);
-    for (size_t i = 0; i < slice->spec->count; i++) {
-        size_t start = key->size;
-        if (slice->partition[i].present)
-            lch_value_format(key, slice->spec->fields[i].type, &slice->partition[i]);
-        size_t ending = key->size - start + slice->partition[i].present;
-        lch_buffer_add(key, &ending, sizeof ending);
-    }
-}
-
 static lochan_status total_partitions(lch_arena *arena, const lch_plan *plan, lch_buffer *key,
                                       partition_total **end, lochan_error *err) {
     lch_map totals = {0};
     for (size_t i = 0; i < plan->count; i++) {
         const lch_slice *slice = plan->slices[i];
         key->size = 0;
-        write_partition_key(key, slice);
+        lch_partition_key(key, slice->spec, slice->partition);
         LCH_TRY(lch_buffer_status(key, err));
         partition_total *total = lch_map_get(&totals, lch_buffer_span(key));
         if (!total) {
@@ -145,9 +130,9 @@ static lochan_status total_partitions(lch_arena *arena, const lch_plan *plan, lc
             end = &total->next;
         }
         total->files++;
-        total->rows = sum_counts(total->rows, slice->rows);
-        total->bytes = sum_counts(total->bytes, slice->bytes);
-        total->deleted = sum_counts(total->deleted, deleted_positions(slice));
+        total->rows = lch_sum_if_known(total->rows, slice->rows);
+        total->bytes = lch_sum_if_known(total->bytes, slice->bytes);
+        total->deleted = lch_sum_if_known(total->deleted, deleted_positions(slice));
     }
     return LOCHAN_OK;
 }

@@ -50,7 +50,7 @@ typedef struct lch_format {
     /* Its files are all there is: one version, and no atomic commit. What needs either is refused:
      * see engine/unversioned.h. */
     bool unversioned;
-    bool adopts_files;           /* `create` takes a definition with an adoption */
+    bool adopts_files; /* `create` takes a definition with an adoption */
 
     const struct lch_keyed_format *keyed; /* set if its tables have `keying` */
 
@@ -145,6 +145,12 @@ typedef struct lch_format {
     lochan_status (*list_partitions)(lch_context *ctx, lch_arena *arena, const lch_table *table,
                                      bool registered, lch_partition **out, size_t *count,
                                      lochan_error *err);
+
+    /* The spec that a version wrote its new files under; `*out` is NULL if it has none. NULL in a
+     * format whose tables keep one spec. */
+    lochan_status (*written_spec)(lch_context *ctx, const lch_table *table,
+                                  const lch_version *version, const lch_spec **out,
+                                  lochan_error *err);
 
     /* What was noted with a version, such as row and file counts. */
     lochan_status (*summary)(lch_arena *arena, const lch_table *table, const lch_version *version,

@@ -164,3 +164,11 @@ lochan_status lch_delta_reachable_files(lch_context *ctx, lch_arena *arena, cons
         LCH_PUSH(arena, *paths, *count, log[i].path);
     return LOCHAN_OK;
 }
+
+lochan_status lch_delta_written_spec(lch_context *ctx, const lch_table *table,
+                                     const lch_version *version, const lch_spec **out,
+                                     lochan_error *err) {
+    (void)ctx, (void)table, (void)err;
+    *out = &((const lch_delta_version *)version->native)->layout->spec;
+    return LOCHAN_OK;
+}

@@ -15,3 +15,7 @@ lochan_status lch_delta_retained_files(lch_context *ctx, lch_arena *arena, const
                                        lochan_error *err);
 lochan_status lch_delta_reachable_files(lch_context *ctx, lch_arena *arena, const lch_table *table,
                                         const char ***paths, size_t *count, lochan_error *err);
+
+lochan_status lch_delta_written_spec(lch_context *ctx, const lch_table *table,
+                                     const lch_version *version, const lch_spec **out,
+                                     lochan_error *err);

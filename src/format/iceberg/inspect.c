@@ -227,3 +227,20 @@ done:
     lch_builder_free(&self.rows);
     return status;
 }
+
+lochan_status lch_iceberg_written_spec(lch_context *ctx, const lch_table *table,
+                                       const lch_version *version, const lch_spec **out,
+                                       lochan_error *err) {
+    lch_arena arena = {0};
+    lch_manifests manifests;
+    lochan_status status = lch_manifest_list_read(ctx, &arena, table, version, &manifests, err);
+    *out = NULL;
+    for (size_t i = 0; status == LOCHAN_OK && !*out && i < manifests.count; i++) {
+        const lch_manifest *manifest = &manifests.items[i];
+        if (manifest->snapshot_id == version->id && !manifest->holds_deletes &&
+            manifest->files[LCH_ENTRY_ADDED] != 0)
+            *out = manifest->spec;
+    }
+    lch_arena_free(&arena);
+    return status == LOCHAN_NO_SUCH_FILE ? LOCHAN_OK : status; /* old lists may be gone */
+}

@@ -8,6 +8,10 @@ lochan_status lch_iceberg_inspect(lch_context *ctx, lch_arena *arena, const lch_
                                   const lch_version *version, const char *name, lch_source **out,
                                   lochan_error *err);
 
+lochan_status lch_iceberg_written_spec(lch_context *ctx, const lch_table *table,
+                                       const lch_version *version, const lch_spec **out,
+                                       lochan_error *err);
+
 /* One of them, while it is being made. */
 typedef struct {
     lch_context *ctx;

@@ -82,11 +82,6 @@ static inline lch_entry lch_entry_of_new_file(lch_content content, const char *p
                        .content_bytes = -1};
 }
 
-/* The sum of two counts from files, which need not be sane. */
-static inline int64_t lch_add_counts(int64_t a, int64_t b) {
-    return a > INT64_MAX - b ? INT64_MAX : a + b;
-}
-
 typedef struct {
     void **items;
     size_t count;

@@ -152,12 +152,6 @@ const lch_spec *lch_spec_equivalent(const lch_table *table, const lch_spec *spec
     return found;
 }
 
-void lch_partition_key(lch_buffer *out, const lch_spec *spec, const lch_value *partition) {
-    lch_avro_put_long(out, spec->id);
-    for (size_t i = 0; i < spec->count; i++)
-        lch_value_to_avro(out, spec->fields[i].type, &partition[i]);
-}
-
 /* A spec being worked out. */
 typedef struct {
     lch_draft *draft;

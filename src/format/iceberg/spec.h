@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/iceberg/draft.h"
+#include "table/partition_key.h"
 
 /* These fill in a table whose schemas have been read. */
 lochan_status lch_specs_parse(lch_table *table, json_object *head, lochan_error *err);
@@ -13,9 +14,6 @@ void lch_spec_write_fields(lch_buffer *out, const lch_spec *spec);
 
 /* The table's spec that partitions as `spec` does, which may be of another version, or NULL. */
 const lch_spec *lch_spec_equivalent(const lch_table *table, const lch_spec *spec);
-
-/* Appends bytes that are equal only for the same partition of the same spec. */
-void lch_partition_key(lch_buffer *out, const lch_spec *spec, const lch_value *partition);
 
 /* `schema` is the draft's. These run also when only it changes, to check that the two still fit. */
 lochan_status lch_draft_set_spec(lch_draft *draft, const lch_field *schema, const lch_spec *wanted,
