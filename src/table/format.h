@@ -35,6 +35,16 @@ typedef struct {
     const lch_value *values; /* one per stored field of the spec */
 } lch_partition;
 
+typedef struct {
+    int64_t since_ms; /* what has been the table at any time since then stays readable */
+    bool dry_run;
+
+    const lch_table *table; /* afterwards; the arena owns it */
+    int64_t versions_expired, bytes;
+    const char **paths; /* that were removed, or would be; sorted */
+    size_t path_count;
+} lch_cleaning;
+
 struct lch_log_request;
 struct lch_wire;
 
@@ -167,6 +177,11 @@ typedef struct lch_format {
     lochan_status (*retained_files)(lch_context *ctx, lch_arena *arena, const lch_table *table,
                                     int64_t since_ms, const char ***paths, size_t *count,
                                     lochan_error *err);
+
+    /* All of VACUUM, for a format whose readers go by the folders, so that files must be gone
+     * before their versions are forgotten; else NULL. It fills in the second half of `cleaning`. */
+    lochan_status (*clean)(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                           lch_cleaning *cleaning, lochan_error *err);
 
     /* Whether the format's writers give this name to a folder, or to a file of rows or overlays,
      * below the table's. VACUUM takes no other file for an orphan. If NULL, it guesses. */
