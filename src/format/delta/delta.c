@@ -34,6 +34,7 @@ const lch_format lch_delta_format = {
     .stage = lch_delta_stage,
     .publish = lch_delta_publish,
     .has_landed = lch_delta_has_landed,
+    .written_spec = lch_delta_written_spec,
     .summary = lch_delta_summary,
     .reachable_files = lch_delta_reachable_files,
     .retained_files = lch_delta_retained_files,

@@ -28,6 +28,7 @@ const lch_format lch_iceberg_format = {
     .publish = lch_iceberg_publish,
     .has_landed = lch_iceberg_has_landed,
     .inspect = lch_iceberg_inspect,
+    .written_spec = lch_iceberg_written_spec,
     .summary = lch_iceberg_summary,
     .reachable_files = lch_iceberg_reachable_files,
     .carry_table = lch_iceberg_carry_table,
