@@ -179,6 +179,10 @@ static lochan_status choose_location(lch_context *ctx, lch_table *table, const c
                         "a directory table cannot have a LOCATION other than its folder, %s",
                         normal);
     ((lch_metadata *)table->native)->is_directory = is_directory;
+    if (lch_path_is_remote(location)) /* an engine that was given s3a: may know no other scheme */
+        return LCH_GOT(table->location =
+                           lch_arena_printf(arena, "%.*s%s", (int)lch_path_scheme(location),
+                                            location, normal + strlen("s3")));
     const char *scheme = lch_starts_with(location, "file:") ? "file://" : "";
     return LCH_GOT(table->location = lch_arena_printf(arena, "%s%s", scheme, normal));
 }
