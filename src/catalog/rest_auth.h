@@ -30,7 +30,7 @@ void lch_auth_free(void *auth);
 lochan_status lch_auth_header(lch_context *ctx, lch_auth *auth, const char *refused,
                               const char **out, lochan_error *err);
 
-lochan_status lch_bearer_header(lch_arena *arena, const char *token, const char **out,
+lochan_status lch_bearer_header(lch_arena *arena, const char *text, const char **out,
                                 lochan_error *err);
 
 /* Takes the secrets out of a message that quotes a server. */

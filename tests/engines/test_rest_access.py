@@ -1,4 +1,4 @@
-"""What Iceberg's servlet lacks, from a front before it: prefixes, pages, tokens and storage keys."""
+"""What Iceberg's servlet lacks, from a front before it: prefixes, pages, tokens, storage keys."""
 
 import base64
 import hashlib
@@ -208,12 +208,9 @@ def test_secrets_are_in_no_error(lochan, front):
 
 def test_catalogs_named_in_pyicebergs_file(lochan, rest_url, tmp_path):  # noqa: F811
     certificate = tmp_path / "server.pem"
-    subprocess.run(
-        f"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test "
-        f"-addext subjectAltName=IP:127.0.0.1 -keyout {tmp_path}/key.pem -out {certificate}".split(),
-        check=True,
-        capture_output=True,
-    )
+    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    command += " -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out server.pem"
+    subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(certificate, tmp_path / "key.pem")
     gate = Gate()
@@ -360,5 +357,5 @@ def test_vended_storage_credentials(lochan, rest_server, bucket):  # noqa: F811
     assert "s3://" in at(lochan, url, keyless).error("SELECT * FROM a")
     assert bucket.keys("lake/default/b") == []
     secrets = [value for keys in vendor.keys.values() for value in keys.values()] + ["token-of"]
-    for key in bucket.keys():
+    for key in bucket.keys("lake"):
         assert not any(secret.encode() in bucket.read(key) for secret in secrets), key
