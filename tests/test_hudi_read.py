@@ -209,10 +209,9 @@ def test_a_merge_spans_many_batches(lochan, tmp_path):
     assert lochan.rows(query) == [("base", count // 2, count // 2), ("log", count, count)]
 
 
-def test_a_registered_table_is_dropped_but_not_purged(lochan, tmp_path):
+def test_a_registered_table_keeps_its_files_when_dropped(lochan, tmp_path):
     table = started(tmp_path)
     lochan.sql(f"CREATE TABLE t USING hudi LOCATION {table.sql}")
-    assert "does not write Hudi" in lochan.error("DROP TABLE t PURGE")
     assert lochan.value("SELECT count(*) FROM t") == 3
     lochan.sql("DROP TABLE t")
     assert read(lochan, table) == FIRST
@@ -307,11 +306,10 @@ def test_properties_are_unescaped_and_found_in_the_backup(lochan, tmp_path):
     assert ("hoodie.table.name", "a:é😀b") in lochan.rows(f"SHOW TBLPROPERTIES {table.sql}")
 
 
-def test_writing_is_refused(lochan, tmp_path):
-    table = started(tmp_path)
+def test_writing_an_older_table_version_is_refused(lochan, tmp_path):
+    table = started(tmp_path, version=6)
     for statement in ("DELETE FROM {}", "OPTIMIZE {}", "VACUUM {}", "VACUUM {} DRY RUN"):
-        assert "does not write Hudi" in lochan.error(statement.format(table.sql))
-    assert "only reads" in lochan.error("CREATE TABLE default.t (id INT) USING hudi")
+        assert "table version 6" in lochan.error(statement.format(table.sql))
     copy = f"CREATE TABLE default.t AS SELECT id, name, seq FROM hudi.`{table.path}`"
     lochan.sql(copy)
     assert lochan.rows("SELECT * FROM default.t ORDER BY id") == FIRST

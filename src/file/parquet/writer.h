@@ -9,8 +9,9 @@
 typedef struct lch_parquet_layout lch_parquet_layout;
 
 typedef struct {
-    const char *codec; /* "zstd" if NULL; also "snappy", "gzip", "lz4" and "uncompressed" */
-    int level;         /* 0 is Lochan's default for the codec */
+    const char *codec;   /* "zstd" if NULL; also "snappy", "gzip", "lz4" and "uncompressed" */
+    int level;           /* 0 is Lochan's default for the codec */
+    bool fixed_decimals; /* never as integers, which readers that go through Avro cannot take */
 } lch_parquet_settings;
 
 /* Ids other than LCH_NO_ID are written. `schema` outlives the layout. */

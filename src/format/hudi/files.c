@@ -1,19 +1,18 @@
 #include "format/hudi/files.h"
 
+#include "base/tasks.h"
 #include "format/hudi/timeline.h"
 #include "storage/storage.h"
 
 #include <stdlib.h>
 
-#define PARTITION_MARKER ".hoodie_partition_metadata"
 #define MOST_LEVELS 32 /* of partition folders; it also ends a loop of links */
 
 typedef struct {
-    lch_context *ctx;
     lch_arena *arena;
     const lch_table *table;
     const lch_hudi_timeline *timeline;
-    lch_hudi_time version;
+    lch_hudi_time sequence;
     lch_map replaced, by_path;
     lch_hudi_file **files;
     size_t count;
@@ -44,11 +43,117 @@ static bool parse_base_name(const char *name, lch_hudi_file *file) {
            strcmp(at, ".lance") == 0;
 }
 
-static bool parse_path(const char *path, lch_hudi_file *file) {
+bool lch_hudi_parse_path(const char *path, lch_hudi_file *file) {
     const char *name = lch_path_name(path);
     *file = (lch_hudi_file){
         path, {path, name == path ? 0 : (size_t)(name - path - 1)}, .is_log = *name == '.'};
     return file->is_log ? parse_log_name(name, file) : parse_base_name(name, file);
+}
+
+static const char *below(const lch_table *table, const char *path) {
+    path += strlen(table->location);
+    return path + (*path == '/');
+}
+
+lch_hudi_file lch_hudi_file_at(const lch_table *table, const char *path) {
+    lch_hudi_file file;
+    lch_hudi_parse_path(below(table, path), &file);
+    return file;
+}
+
+const char *lch_hudi_group_of(lch_arena *arena, const lch_hudi_file *file) {
+    return lch_arena_printf(arena, "%.*s%.*s", (int)(lch_path_name(file->path) - file->path),
+                            file->path, (int)file->id.size, file->id.data);
+}
+
+const char *lch_hudi_checksum_path(lch_arena *arena, const char *path) {
+    const char *name = lch_path_name(path);
+    return lch_arena_printf(arena, "%.*s.%s.crc", (int)(name - path), path, name);
+}
+
+static lochan_status remove_checksums(lch_context *ctx, lch_arena *arena, const char *const *paths,
+                                      size_t count, lochan_error *err) {
+    const char **checksums;
+    LCH_NEW(arena, checksums, count);
+    for (size_t i = 0; i < count; i++)
+        LCH_NEED(checksums[i] = lch_hudi_checksum_path(arena, paths[i]));
+    return lch_storage_remove_all(ctx, checksums, count, err);
+}
+
+lochan_status lch_hudi_remove(lch_context *ctx, const char *const *paths, size_t count,
+                              lochan_error *err) {
+    lch_arena arena = {0};
+    lochan_status status = count && !lch_path_is_remote(paths[0])
+                               ? remove_checksums(ctx, &arena, paths, count, err)
+                               : LOCHAN_OK;
+    lch_arena_free(&arena);
+    return status == LOCHAN_OK && count ? lch_storage_remove_all(ctx, paths, count, err) : status;
+}
+
+typedef struct {
+    const char *path;
+    lch_arena arena;
+    lch_file_info *found;
+    size_t count;
+} folder;
+
+/* The folders of one depth, which are listed at once. */
+typedef struct {
+    lch_context *ctx;
+    folder *folders;
+    size_t count;
+} level;
+
+static lochan_status list_folder(void *state, size_t index, lochan_error *err) {
+    const level *self = state;
+    folder *next = &self->folders[index];
+    LCH_TRY(lch_context_check(self->ctx, err));
+    return lch_storage_list(self->ctx, &next->arena, next->path, false, &next->found, &next->count,
+                            err);
+}
+
+static lochan_status take_folder(lch_arena *arena, const lch_table *table, const folder *listed,
+                                 level *deeper, lch_hudi_stored *out, lochan_error *err) {
+    const char *marker = NULL;
+    for (size_t i = 0; i < listed->count; i++)
+        if (lch_starts_with(lch_path_name(listed->found[i].path), LCH_HUDI_PARTITION_MARKER))
+            marker = listed->found[i].path;
+    if (marker)
+        LCH_PUSH(arena, out->markers, out->marker_count, marker);
+    for (size_t i = 0; i < listed->count; i++) {
+        const lch_file_info *info = &listed->found[i];
+        lch_hudi_file file;
+        if (info->is_folder) {
+            if (strcmp(lch_path_name(info->path), LCH_HUDI_FOLDER) != 0 &&
+                (!marker || listed->path == table->location))
+                LCH_PUSH(arena, deeper->folders, deeper->count, (folder){info->path});
+        } else if (marker && lch_hudi_parse_path(below(table, info->path), &file)) {
+            file.bytes = info->size;
+            LCH_PUSH(arena, out->files, out->count, file);
+        }
+    }
+    return LOCHAN_OK;
+}
+
+lochan_status lch_hudi_walk(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                            lch_hudi_stored *out, lochan_error *err) {
+    folder root = {table->location};
+    level next = {ctx, &root, 1};
+    *out = (lch_hudi_stored){0};
+    for (int depth = 0; next.count; depth++) {
+        if (depth > MOST_LEVELS)
+            return lch_fail(err, LOCHAN_UNSUPPORTED, "%s has folders nested over %d deep",
+                            table->label, MOST_LEVELS);
+        level deeper = {ctx};
+        lochan_status status = lch_parallel_io(ctx, next.count, list_folder, &next, err);
+        for (size_t i = 0; i < next.count; i++)
+            lch_arena_absorb(arena, &next.folders[i].arena);
+        LCH_TRY(status);
+        for (size_t i = 0; i < next.count; i++)
+            LCH_TRY(take_folder(arena, table, &next.folders[i], &deeper, out, err));
+        next = deeper;
+    }
+    return LOCHAN_OK;
 }
 
 /* Gives NULL for a file of a replaced group. */
@@ -56,9 +161,7 @@ static lochan_status add_file(lister *self, const lch_hudi_file *file, lch_hudi_
                               lochan_error *err) {
     if (!(*out = lch_map_get(&self->by_path, lch_span_of(file->path)))) {
         const char *group;
-        LCH_NEED(group = lch_arena_printf(self->arena, "%.*s%.*s",
-                                          (int)(lch_path_name(file->path) - file->path), file->path,
-                                          (int)file->id.size, file->id.data));
+        LCH_NEED(group = lch_hudi_group_of(self->arena, file));
         if (lch_map_get(&self->replaced, lch_span_of(group)))
             return LOCHAN_OK;
         LCH_NEED(*out = lch_arena_copy(self->arena, file, sizeof *file));
@@ -73,7 +176,7 @@ static lochan_status add_written(lister *self, const lch_hudi_instant *instant, 
     for (size_t i = 0; i < instant->written_count; i++) {
         const lch_hudi_written *written = &instant->written[i];
         lch_hudi_file file, *added;
-        if (!parse_path(written->path, &file) || (file.is_log && !written->has_changes))
+        if (!lch_hudi_parse_path(written->path, &file) || (file.is_log && !written->has_changes))
             continue;
         if (lch_starts_with(file.path, "../") || strstr(file.path, "/../"))
             return lch_fail(err, LOCHAN_CORRUPT, "%s names a file outside the table: %s",
@@ -91,36 +194,10 @@ static lochan_status add_written(lister *self, const lch_hudi_instant *instant, 
 /* A retried task leaves base files that its commit does not name. */
 static bool belongs(const lister *self, const lch_hudi_file *file) {
     if (file->is_log && self->table->format_version < LCH_HUDI_COMPLETION_VERSION)
-        return file->time <= self->version; /* that of its slice, which may await a compaction */
+        return file->time <= self->sequence; /* that of its slice, which may await a compaction */
     const lch_hudi_instant *instant = lch_hudi_instant_at(self->timeline, file->time);
-    return lch_hudi_is_visible(self->timeline, file->time, self->version) &&
-           (file->is_log || !instant || !instant->lists_files);
-}
-
-static lochan_status add_folder(lister *self, const char *folder, int depth, lochan_error *err) {
-    lch_file_info *found;
-    size_t count;
-    bool is_partition = false;
-    if (depth > MOST_LEVELS)
-        return lch_fail(err, LOCHAN_UNSUPPORTED, "%s has folders nested over %d deep",
-                        self->table->label, MOST_LEVELS);
-    LCH_TRY(lch_context_check(self->ctx, err));
-    LCH_TRY(lch_storage_list(self->ctx, self->arena, folder, false, &found, &count, err));
-    for (size_t i = 0; i < count; i++)
-        is_partition |= lch_starts_with(lch_path_name(found[i].path), PARTITION_MARKER);
-    for (size_t i = 0; i < count; i++) {
-        const char *path = found[i].path + strlen(self->table->location);
-        lch_hudi_file file, *added;
-        path += *path == '/';
-        if (found[i].is_folder) {
-            if (strcmp(lch_path_name(path), LCH_HUDI_FOLDER) != 0 && (!is_partition || !depth))
-                LCH_TRY(add_folder(self, found[i].path, depth + 1, err));
-        } else if (is_partition && parse_path(path, &file) && belongs(self, &file)) {
-            file.bytes = found[i].size;
-            LCH_TRY(add_file(self, &file, &added, err));
-        }
-    }
-    return LOCHAN_OK;
+    return lch_hudi_is_visible(self->timeline, file->time, self->sequence) &&
+           (!instant || !instant->lists_files || (file->is_log && !instant->staged));
 }
 
 static int compare_files(const void *a, const void *b) {
@@ -136,17 +213,23 @@ static int compare_files(const void *a, const void *b) {
 }
 
 lochan_status lch_hudi_list_files(lch_context *ctx, lch_arena *arena, const lch_table *table,
-                                  lch_hudi_time version, lch_hudi_file ***files, size_t *count,
+                                  lch_hudi_time sequence, lch_hudi_file ***files, size_t *count,
                                   lochan_error *err) {
     const lch_hudi_timeline *timeline = &lch_hudi_state_of(table)->timeline;
-    const lch_hudi_instant *first = timeline->instants, *end = first;
-    lister self = {ctx, arena, table, timeline, version};
-    for (; end < first + timeline->count && end->begun <= version; end++)
-        for (size_t i = 0; i < end->replaced_count; i++)
-            LCH_NEED(lch_map_put(&self.replaced, arena, lch_span_of(end->replaced[i]), end));
-    for (const lch_hudi_instant *instant = first; instant < end; instant++)
-        LCH_TRY(add_written(&self, instant, err));
-    LCH_TRY(add_folder(&self, table->location, 0, err));
+    const lch_hudi_instant *first = timeline->instants, *end = first + timeline->count;
+    lister self = {arena, table, timeline, sequence};
+    for (const lch_hudi_instant *next = first; next < end; next++)
+        for (size_t i = 0; next->completed <= sequence && i < next->replaced_count; i++)
+            LCH_NEED(lch_map_put(&self.replaced, arena, lch_span_of(next->replaced[i]), next));
+    for (const lch_hudi_instant *next = first; next < end; next++)
+        if (next->completed <= sequence)
+            LCH_TRY(add_written(&self, next, err));
+    lch_hudi_stored stored;
+    lch_hudi_file *added;
+    LCH_TRY(lch_hudi_walk(ctx, arena, table, &stored, err));
+    for (size_t i = 0; i < stored.count; i++)
+        if (belongs(&self, &stored.files[i]))
+            LCH_TRY(add_file(&self, &stored.files[i], &added, err));
     if (self.count)
         qsort((void *)self.files, self.count, sizeof *self.files, compare_files);
     *files = self.files;

@@ -5,6 +5,19 @@
 #include "format/hudi/state.h"
 #include "table/slice.h"
 
+#define LCH_HUDI_MAGIC "#HUDI#"
+#define LCH_HUDI_LOG_VERSION 1
+#define LCH_HUDI_CONTENT_VERSION 3
+
+/* The keys of a block's header. */
+enum {
+    LCH_HUDI_INSTANT_KEY = 0,
+    LCH_HUDI_TARGET_KEY = 1,
+    LCH_HUDI_SCHEMA_KEY = 2,
+    LCH_HUDI_COMPACTED_KEY = 4,
+    LCH_HUDI_PARTIAL_KEY = 7
+};
+
 typedef enum {
     LCH_HUDI_COMMAND_BLOCK = 0,
     LCH_HUDI_DELETE_BLOCK = 1,

@@ -8,7 +8,6 @@
 #include "table/binding.h"
 #include "table/file_scan.h"
 
-#define CONTENT_VERSION 3
 #define ORDERING_SCALE 15 /* of a decimal in a delete block */
 
 /* The reading of one block. */
@@ -244,11 +243,11 @@ static lochan_status read_delete(decoder *self, lch_avro_cursor *cursor, lochan_
 
 static lochan_status read_deletes(decoder *self, lochan_error *err) {
     lch_avro_cursor cursor = lch_avro_cursor_of(self->block->content);
-    if (lch_hudi_number(&cursor, 4) != CONTENT_VERSION)
+    if (lch_hudi_number(&cursor, 4) != LCH_HUDI_CONTENT_VERSION)
         return lch_fail(err, LOCHAN_UNSUPPORTED,
                         "a delete block is not of version %d, and Kryo is not supported: compact "
                         "the table with Spark",
-                        CONTENT_VERSION);
+                        LCH_HUDI_CONTENT_VERSION);
     cursor = lch_avro_cursor_of(lch_avro_fixed(&cursor, lch_hudi_number(&cursor, 4)));
     LCH_TRY(lch_builder_init(&self->builder, &self->slice->merge->identity, err));
     for (size_t count; (count = lch_avro_items(&cursor));)

@@ -1,7 +1,6 @@
 #include "format/hudi/metadata.h"
 
 #include "codec/avro.h"
-#include "codec/json.h"
 #include "format/hudi/timeline.h"
 #include "storage/storage.h"
 
@@ -79,9 +78,8 @@ done:
     return status;
 }
 
-/* An empty file gives NULL. */
-static lochan_status read_document(lch_context *ctx, lch_arena *arena, const char *path,
-                                   json_object **out, lochan_error *err) {
+lochan_status lch_hudi_read_document(lch_context *ctx, lch_arena *arena, const char *path,
+                                     json_object **out, lochan_error *err) {
     lch_span content;
     *out = NULL;
     LCH_TRY(lch_storage_read(ctx, arena, path, &content, err));
@@ -162,8 +160,9 @@ static lochan_status take_commit(lch_arena *arena, lch_hudi_instant *instant,
                         "support: read the table with Spark");
     instant->lists_files = lch_json_get(commit, "partitionToWriteStats") != NULL;
     LCH_TRY(lch_json_text(arena, commit, "operationType", &instant->operation, err));
-    if (extra)
-        LCH_TRY(lch_json_text(arena, extra, "schema", &instant->schema_json, err));
+    LCH_TRY(lch_json_options(arena, commit, "extraMetadata", &instant->notes, err));
+    instant->schema_json = lch_options_get(&instant->notes, "schema", NULL);
+    lch_options_remove(&instant->notes, "schema");
     LCH_TRY(visit_partitions(arena, instant, commit, "partitionToWriteStats", note_written, err));
     return visit_partitions(arena, instant, commit, "partitionToReplaceFileIds", note_replaced,
                             err);
@@ -173,7 +172,7 @@ lochan_status lch_hudi_read_commit(lch_context *ctx, lch_arena *arena, lch_hudi_
                                    lochan_error *err) {
     lch_arena scratch = {0};
     json_object *commit;
-    lochan_status status = read_document(ctx, &scratch, instant->path, &commit, err);
+    lochan_status status = lch_hudi_read_document(ctx, &scratch, instant->path, &commit, err);
     if (status == LOCHAN_OK && commit)
         status = lch_error_at(err, take_commit(arena, instant, commit, err), "%s", instant->path);
     lch_arena_free(&scratch);
@@ -184,12 +183,14 @@ lochan_status lch_hudi_read_clean(lch_context *ctx, lch_arena *arena, const char
                                   lch_hudi_time *retained, lochan_error *err) {
     json_object *clean;
     const char *text = "";
-    LCH_TRY(read_document(ctx, arena, path, &clean, err));
+    LCH_TRY(lch_hudi_read_document(ctx, arena, path, &clean, err));
+    const json_object *planned = lch_json_get(clean, "earliestInstantToRetain");
     if (clean)
-        LCH_TRY(lch_json_text(arena, clean, "earliestCommitToRetain", &text, err));
+        LCH_TRY(lch_json_text(arena, planned ? planned : clean,
+                              planned ? "timestamp" : "earliestCommitToRetain", &text, err));
     /* A clean by number of file versions names none, so nothing from before it is certain. */
     if (clean && (!text || !*text))
-        LCH_TRY(lch_json_text(arena, clean, "startCleanTime", &text, err));
+        text = lch_path_name(path);
     if (!lch_hudi_take_time(&text, retained))
         *retained = 0;
     return LOCHAN_OK;

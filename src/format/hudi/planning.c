@@ -1,5 +1,6 @@
 #include "format/hudi/planning.h"
 
+#include "format/hudi/archive.h"
 #include "format/hudi/files.h"
 #include "format/hudi/metadata.h"
 #include "format/hudi/partitions.h"
@@ -49,6 +50,18 @@ static lochan_status make_rules(planner *self, lochan_error *err) {
     return LOCHAN_OK;
 }
 
+static lochan_status read_completions(planner *self, lochan_error *err) {
+    lch_version *versions;
+    size_t count;
+    LCH_TRY(lch_hudi_archived_versions(self->ctx, self->arena, self->plan->table, &versions, &count,
+                                       err));
+    for (size_t i = 0; i < count; i++)
+        LCH_NEED(lch_map_put(&self->completions, self->arena, lch_hudi_time_key(&versions[i].id),
+                             &versions[i].sequence));
+    self->archive_read = true;
+    return LOCHAN_OK;
+}
+
 /* A write that began before a compaction, and completed after it began, is not part of it. */
 static lochan_status follows_base(planner *self, const lch_hudi_file *log,
                                   const lch_hudi_file *base, bool *out, lochan_error *err) {
@@ -57,14 +70,11 @@ static lochan_status follows_base(planner *self, const lch_hudi_file *log,
     if (*out || table->format_version < LCH_HUDI_COMPLETION_VERSION)
         return LOCHAN_OK;
     const lch_hudi_instant *instant = lch_hudi_instant_at(&self->state->timeline, log->time);
-    if (!instant && !self->archive_read) {
-        LCH_TRY(lch_hudi_read_archive(self->ctx, self->arena, table, &self->completions, err));
-        self->archive_read = true;
-    }
+    if (!instant && !self->archive_read)
+        LCH_TRY(read_completions(self, err));
     const lch_hudi_time *completed =
         instant ? &instant->completed
-                : lch_map_get(&self->completions,
-                              (lch_span){(const char *)&log->time, sizeof log->time});
+                : lch_map_get(&self->completions, lch_hudi_time_key(&log->time));
     *out = completed && *completed > base->time;
     return LOCHAN_OK;
 }
@@ -80,6 +90,23 @@ static lochan_status add_log(planner *self, const lch_hudi_file *log, lch_slice 
         overlay->offset = log->writer_count ? log->writers[log->writer_count - 1] : 0;
     LCH_PUSH(self->arena, slice->overlays, slice->overlay_count, overlay);
     return LOCHAN_OK;
+}
+
+/* When the last write to the slice completed, or 0 if that was archived. */
+static lch_hudi_time last_sequence(const planner *self, const lch_hudi_file *base,
+                                   const lch_slice *slice) {
+    lch_hudi_time last = 0;
+    for (size_t i = 0; i <= slice->overlay_count; i++) {
+        const lch_hudi_file *file = i < slice->overlay_count ? slice->overlays[i]->native : base;
+        if (!file)
+            continue;
+        const lch_hudi_instant *writer = lch_hudi_instant_at(
+            &self->state->timeline,
+            file->writer_count ? file->writers[file->writer_count - 1] : file->time);
+        if (writer && writer->path)
+            last = LCH_MAX(last, writer->completed);
+    }
+    return last;
 }
 
 static lochan_status fill_slice(planner *self, lch_hudi_file *const *files, size_t count,
@@ -99,6 +126,7 @@ static lochan_status fill_slice(planner *self, lch_hudi_file *const *files, size
                         "%s has the base file %s, and Lochan reads only those of Parquet: read the "
                         "table with Spark",
                         self->plan->table->label, base->path);
+    slice->sequence = last_sequence(self, base, slice);
     slice->bytes = base ? base->bytes : 0;
     LCH_NEED(slice->path = lch_path_join(self->arena, self->plan->table->location,
                                          (base ? base : files[0])->path));
@@ -139,12 +167,39 @@ static lochan_status need_retained(const planner *self, lochan_error *err) {
     return LOCHAN_OK;
 }
 
+/* The same for a clean since the table was loaded. No commit names the files of archived ones. */
+static lochan_status need_still_retained(const planner *self, lochan_error *err) {
+    const lch_hudi_timeline *timeline = &self->state->timeline;
+    const lch_version *version = self->plan->version;
+    lch_hudi_listing listing;
+    lch_hudi_time retained = 0;
+    LCH_TRY(lch_hudi_list_timeline(self->ctx, self->arena, timeline->folder, &listing, err));
+    const char *clean = lch_hudi_last_clean(&listing);
+    bool is_listed = ((const lch_hudi_instant *)version->native)->staged, is_newest = true;
+    for (size_t i = 0; i < listing.count; i++) {
+        const lch_hudi_entry *entry = &listing.entries[i];
+        is_listed |= entry->begun == version->id;
+        is_newest &= !lch_hudi_is_commit(entry) || entry->completed <= version->sequence;
+    }
+    if (clean && !is_newest && (!timeline->last_clean || strcmp(clean, timeline->last_clean) != 0))
+        LCH_TRY(lch_hudi_read_clean(self->ctx, self->arena, clean, &retained, err));
+    if (!is_listed || version->id < retained)
+        return lch_fail(err, LOCHAN_NO_SUCH_FILE,
+                        "version %lld of %s was cleaned after the table was loaded: refresh it",
+                        (long long)version->id, self->plan->table->label);
+    return LOCHAN_OK;
+}
+
 lochan_status lch_hudi_plan(lch_context *ctx, lch_arena *arena, lch_plan *plan, lochan_error *err) {
     planner self = {ctx, arena, plan, lch_hudi_state_of(plan->table)};
     lch_hudi_file **files;
     size_t count;
     LCH_TRY(need_retained(&self, err));
-    LCH_TRY(lch_hudi_list_files(ctx, arena, plan->table, plan->version->id, &files, &count, err));
+    LCH_TRY(
+        lch_hudi_list_files(ctx, arena, plan->table, plan->version->sequence, &files, &count, err));
+    if (self.state->timeline.has_archive &&
+        !((const lch_hudi_instant *)plan->version->native)->saved)
+        LCH_TRY(need_still_retained(&self, err));
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && lch_span_equal(files[end]->partition, files[first]->partition) &&
                lch_span_equal(files[end]->id, files[first]->id))

@@ -2,6 +2,8 @@
 
 #include "storage/storage.h"
 
+#include <strings.h>
+
 #define MOST_PROPERTIES 10000 /* tables have a few dozen */
 
 const char *lch_hudi_property(const lch_table *table, const char *key) {
@@ -80,25 +82,67 @@ static const char *take_text(lch_arena *arena, const char **at, const char *stop
     return lch_buffer_finish(&text, arena);
 }
 
-static lochan_status parse(lch_table *table, const char *at, lochan_error *err) {
+static lochan_status parse(lch_arena *arena, lch_options *out, const char *at, lochan_error *err) {
     while (*(at += strspn(at, " \t\f\r\n"))) {
         if (*at == '#' || *at == '!') {
             at += strcspn(at, "\r\n");
             continue;
         }
         const char *key, *value;
-        LCH_NEED(key = take_text(&table->arena, &at, "=: \t\f\r\n"));
+        LCH_NEED(key = take_text(arena, &at, "=: \t\f\r\n"));
         at += strspn(at, " \t\f");
         at += *at == '=' || *at == ':';
         at += strspn(at, " \t\f");
-        LCH_NEED(value = take_text(&table->arena, &at, "\r\n"));
+        LCH_NEED(value = take_text(arena, &at, "\r\n"));
         if (!lch_utf8_valid(lch_span_of(key)) || !lch_utf8_valid(lch_span_of(value)))
             return lch_fail(err, LOCHAN_CORRUPT, "a property has half of a surrogate pair");
-        if (table->properties.count == MOST_PROPERTIES)
+        if (out->count == MOST_PROPERTIES)
             return lch_fail(err, LOCHAN_UNSUPPORTED, "it has over %d properties", MOST_PROPERTIES);
-        LCH_TRY(lch_options_set(&table->properties, &table->arena, key, value, err));
+        LCH_TRY(lch_options_set(out, arena, key, value, err));
     }
     return LOCHAN_OK;
+}
+
+static void put_escaped(lch_buffer *out, const char *text, bool is_key) {
+    for (const uint8_t *at = (const uint8_t *)text; *at;) {
+        bool is_first = at == (const uint8_t *)text;
+        int more = (*at >= 0xc0) + (*at >= 0xe0) + (*at >= 0xf0);
+        int32_t code = *at++ & (more ? 0x3f >> more : 0xff);
+        for (; more && *at; more--)
+            code = code << 6 | (*at++ & 0x3f);
+        if (code >= 0x10000)
+            lch_buffer_printf(out, "\\u%04X\\u%04X", 0xd800 + ((code - 0x10000) >> 10),
+                              0xdc00 + (code & 0x3ff));
+        else if (code < ' ' || code > '~')
+            lch_buffer_printf(out, "\\u%04X", code);
+        else if (strchr("\\=:#!", code) || (code == ' ' && (is_key || is_first)))
+            lch_buffer_printf(out, "\\%c", code);
+        else
+            lch_buffer_byte(out, code);
+    }
+}
+
+void lch_hudi_format_properties(lch_buffer *out, const lch_options *properties) {
+    for (size_t i = 0; i < properties->count; i++) {
+        put_escaped(out, properties->items[i].key, true);
+        lch_buffer_byte(out, '=');
+        put_escaped(out, properties->items[i].value, false);
+        lch_buffer_byte(out, '\n');
+    }
+}
+
+bool lch_hudi_merges_on_read(const lch_table *table) {
+    return lch_hudi_property_is(table, LCH_HUDI_TYPE, "MERGE_ON_READ");
+}
+
+/* The name of a class starts with the first word of its type. */
+bool lch_hudi_has_generator(const lch_table *table, const char *type) {
+    static const char package[] = "org.apache.hudi.keygen.";
+    const char *class = lch_hudi_property(table, "hoodie.table.keygenerator.class");
+    if (!*class)
+        return lch_starts_with(lch_hudi_property(table, LCH_HUDI_GENERATOR), type);
+    return lch_starts_with(class, package) &&
+           strncasecmp(class + strlen(package), type, strcspn(type, "_")) == 0;
 }
 
 static lochan_status refuse(const lch_table *table, const char *key, lochan_error *err) {
@@ -126,7 +170,7 @@ typedef struct {
 
 static const limit table_limits[] = {
     {"hoodie.table.version", {"6", "8", "9"}},
-    {"hoodie.table.type", {"COPY_ON_WRITE", "MERGE_ON_READ"}},
+    {LCH_HUDI_TYPE, {"COPY_ON_WRITE", "MERGE_ON_READ"}},
     {"hoodie.table.format", {"native"}},
     {"hoodie.table.base.file.format", {"PARQUET"}},
     {"hoodie.bootstrap.base.path"},
@@ -138,41 +182,44 @@ static const limit merge_limits[] = {
     {"hoodie.table.legacy.payload.class", PAYLOADS},
     {"hoodie.compaction.record.merger.strategy", STRATEGIES},
     {"hoodie.record.merge.strategy.id", STRATEGIES},
-    {"hoodie.record.merge.mode", {"EVENT_TIME_ORDERING", "COMMIT_TIME_ORDERING"}},
+    {LCH_HUDI_MERGE_MODE, {"EVENT_TIME_ORDERING", "COMMIT_TIME_ORDERING"}},
     {"hoodie.table.partial.update.mode", {"NONE"}},
     {"hoodie.record.merge.property.hoodie.payload.delete.field"},
 };
 
-static lochan_status check_limits(const lch_table *table, const limit *limits, size_t count,
-                                  lochan_error *err) {
+/* The key of the first limit that the table breaks, or NULL. */
+static const char *broken_limit(const lch_table *table, const limit *limits, size_t count) {
     for (const limit *next = limits; next < limits + count; next++) {
         bool allowed = !*lch_hudi_property(table, next->key);
         for (const char *const *value = next->values; *value; value++)
             allowed |= lch_hudi_property_is(table, next->key, *value);
         if (!allowed)
-            return refuse(table, next->key, err);
+            return next->key;
     }
-    return LOCHAN_OK;
+    return NULL;
+}
+
+const char *lch_hudi_custom_merge(const lch_table *table) {
+    return broken_limit(table, merge_limits, LCH_COUNT(merge_limits));
 }
 
 static lochan_status read_merge_mode(lch_table *table, lochan_error *err) {
     lch_hudi_state *state = table->native;
     const char **keys = NULL;
     size_t key_count = 0;
-    LCH_TRY(lch_hudi_property_list(&table->arena, table, "hoodie.table.recordkey.fields", &keys,
-                                   &key_count, err));
+    LCH_TRY(lch_hudi_property_list(&table->arena, table, LCH_HUDI_KEYS, &keys, &key_count, err));
     if (!lch_hudi_property_is(table, "hoodie.populate.meta.fields", "false"))
         state->key = LCH_HUDI_RECORD_KEY;
     else if (key_count == 1)
         state->key = keys[0];
     bool later_wins =
-        *lch_hudi_property(table, "hoodie.record.merge.mode")
-            ? lch_hudi_property_is(table, "hoodie.record.merge.mode", "COMMIT_TIME_ORDERING")
+        *lch_hudi_property(table, LCH_HUDI_MERGE_MODE)
+            ? lch_hudi_property_is(table, LCH_HUDI_MERGE_MODE, "COMMIT_TIME_ORDERING")
             : lch_hudi_property_is(table, "hoodie.compaction.payload.class", LATEST_PAYLOAD);
     if (later_wins)
         return LOCHAN_OK;
-    const char *key = *lch_hudi_property(table, "hoodie.table.ordering.fields")
-                          ? "hoodie.table.ordering.fields"
+    const char *key = *lch_hudi_property(table, LCH_HUDI_ORDERING)
+                          ? LCH_HUDI_ORDERING
                           : "hoodie.table.precombine.field";
     return lch_hudi_property_list(&table->arena, table, key, &state->ordering,
                                   &state->ordering_count, err);
@@ -181,8 +228,7 @@ static lochan_status read_merge_mode(lch_table *table, lochan_error *err) {
 lochan_status lch_hudi_find_properties(lch_context *ctx, lch_arena *arena, const char *location,
                                        const char **path, lochan_error *err) {
     /* While the file is being rewritten, only its backup is whole. */
-    static const char *const names[] = {LCH_HUDI_FOLDER "/hoodie.properties.backup",
-                                        LCH_HUDI_FOLDER "/hoodie.properties"};
+    static const char *const names[] = {LCH_HUDI_PROPERTIES ".backup", LCH_HUDI_PROPERTIES};
     for (size_t i = LCH_COUNT(names); i-- > 0;) {
         lch_file_info info;
         LCH_NEED(*path = lch_path_join(arena, location, names[i]));
@@ -194,22 +240,27 @@ lochan_status lch_hudi_find_properties(lch_context *ctx, lch_arena *arena, const
     return LOCHAN_OK;
 }
 
-lochan_status lch_hudi_read_properties(lch_context *ctx, lch_table *table, lochan_error *err) {
-    const char *path;
-    lch_span text;
-    LCH_TRY(lch_hudi_find_properties(ctx, &table->arena, table->location, &path, err));
-    if (!path)
-        return lch_fail(err, LOCHAN_NO_SUCH_TABLE, "there is no Hudi table at %s", table->location);
-    table->metadata_location = path;
-    LCH_TRY(lch_storage_read(ctx, &table->arena, path, &text, err));
-    LCH_TRY(lch_error_at(err, parse(table, text.data, err), "%s", path));
+lochan_status lch_hudi_read_properties(lch_context *ctx, lch_arena *arena, const char *location,
+                                       lch_hudi_property_file *out, lochan_error *err) {
+    *out = (lch_hudi_property_file){0};
+    LCH_TRY(lch_hudi_find_properties(ctx, arena, location, &out->path, err));
+    if (!out->path)
+        return LOCHAN_OK;
+    LCH_TRY(lch_storage_read(ctx, arena, out->path, &out->text, err));
+    return lch_error_at(err, parse(arena, &out->values, out->text.data, err), "%s", out->path);
+}
+
+lochan_status lch_hudi_apply_properties(lch_table *table, lochan_error *err) {
     const char *version = lch_hudi_property(table, "hoodie.table.version");
     if (!*version)
-        return lch_fail(err, LOCHAN_CORRUPT, "%s lacks hoodie.table.version", path);
-    LCH_TRY(check_limits(table, table_limits, LCH_COUNT(table_limits), err));
-    table->format_version = *version - '0';
+        return lch_fail(err, LOCHAN_CORRUPT,
+                        "%s/" LCH_HUDI_PROPERTIES " lacks hoodie.table.version", table->location);
+    const char *broken = broken_limit(table, table_limits, LCH_COUNT(table_limits));
     /* A copy-on-write table was merged when it was written. */
-    if (lch_hudi_property_is(table, "hoodie.table.type", "MERGE_ON_READ"))
-        LCH_TRY(check_limits(table, merge_limits, LCH_COUNT(merge_limits), err));
+    if (!broken && lch_hudi_merges_on_read(table))
+        broken = lch_hudi_custom_merge(table);
+    if (broken)
+        return refuse(table, broken, err);
+    table->format_version = *version - '0';
     return read_merge_mode(table, err);
 }

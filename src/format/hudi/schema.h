@@ -8,6 +8,22 @@ typedef struct {
     lch_map by_text, ids;
 } lch_hudi_schemas;
 
+/* Hudi's own columns, which come first. */
+enum {
+    LCH_HUDI_TIME_COLUMN,
+    LCH_HUDI_SEQUENCE_COLUMN,
+    LCH_HUDI_KEY_COLUMN,
+    LCH_HUDI_PARTITION_COLUMN,
+    LCH_HUDI_FILE_COLUMN,
+    LCH_HUDI_OWN_COLUMNS
+};
+extern const char *const lch_hudi_own_columns[LCH_HUDI_OWN_COLUMNS];
+bool lch_hudi_is_own_column(const char *name);
+
+/* Makes the names of `numbered` keep the ids that they have there. */
+lochan_status lch_hudi_keep_ids(lch_table *table, lch_hudi_schemas *known,
+                                const lch_field *numbered, lochan_error *err);
+
 /* The columns of an Avro schema, after Hudi's own five. They live in the table's arena. */
 lochan_status lch_hudi_schema(lch_table *table, lch_hudi_schemas *known, const char *json,
                               const lch_field **out, lochan_error *err);

@@ -8,6 +8,7 @@ typedef struct {
     lch_thrift_writer thrift;
     lch_leaf_step steps[LCH_MAX_DEPTH];
     const char *names[2 * LCH_MAX_DEPTH];
+    bool fixed_decimals;
 } schema_walk;
 
 /* Where the walk stands. */
@@ -17,7 +18,7 @@ typedef struct {
 } position;
 
 /* Decimals follow Iceberg's choice by precision, which every other reader takes too. */
-static lch_physical_type physical_of(lch_type type) {
+static lch_physical_type physical_of(lch_type type, bool fixed_decimals) {
     switch (type.kind) {
     case LCH_BOOL:
         return LCH_PHYSICAL_BOOLEAN;
@@ -38,16 +39,16 @@ static lch_physical_type physical_of(lch_type type) {
     case LCH_UUID:
         return LCH_PHYSICAL_FIXED;
     case LCH_DECIMAL:
-        return type.precision <= 9    ? LCH_PHYSICAL_INT32
-               : type.precision <= 18 ? LCH_PHYSICAL_INT64
-                                      : LCH_PHYSICAL_FIXED;
+        if (fixed_decimals || type.precision > 18)
+            return LCH_PHYSICAL_FIXED;
+        return type.precision <= 9 ? LCH_PHYSICAL_INT32 : LCH_PHYSICAL_INT64;
     default:
         return LCH_PHYSICAL_INT32;
     }
 }
 
-static size_t width_of(lch_type type) {
-    switch (physical_of(type)) {
+static size_t width_of(lch_type type, lch_physical_type physical) {
+    switch (physical) {
     case LCH_PHYSICAL_BOOLEAN:
         return 1;
     case LCH_PHYSICAL_INT32:
@@ -116,9 +117,10 @@ static void write_element(schema_walk *walk, const lch_field *field, const char 
     annotation annotated = annotation_of(type);
     lch_thrift_begin_struct(thrift, LCH_THRIFT_ITEM);
     if (!lch_is_nested(type)) {
-        lch_thrift_write_i32(thrift, 1, physical_of(type));
-        if (physical_of(type) == LCH_PHYSICAL_FIXED)
-            lch_thrift_write_i32(thrift, 2, (int32_t)width_of(type));
+        lch_physical_type physical = physical_of(type, walk->fixed_decimals);
+        lch_thrift_write_i32(thrift, 1, physical);
+        if (physical == LCH_PHYSICAL_FIXED)
+            lch_thrift_write_i32(thrift, 2, (int32_t)width_of(type, physical));
     }
     lch_thrift_write_i32(thrift, 3, repetition);
     lch_thrift_write_binary(thrift, 4, lch_span_of(name));
@@ -147,6 +149,7 @@ static void write_group(schema_walk *walk, const char *name, size_t child_count,
 
 static lochan_status add_leaf(schema_walk *walk, const lch_field *field, position at,
                               lochan_error *err) {
+    lch_physical_type physical = physical_of(field->type, walk->fixed_decimals);
     lch_leaf_layout leaf = {
         .field = field,
         .steps = lch_arena_copy(walk->arena, walk->steps, at.step_count * sizeof *walk->steps),
@@ -155,8 +158,8 @@ static lochan_status add_leaf(schema_walk *walk, const lch_field *field, positio
         .name_count = at.name_count,
         .max_definition = at.definition,
         .max_repetition = at.repetition,
-        .physical = physical_of(field->type),
-        .width = width_of(field->type),
+        .physical = physical,
+        .width = width_of(field->type, physical),
     };
     LCH_NEED(leaf.steps && leaf.names);
     LCH_PUSH(walk->arena, walk->layout->leaves, walk->layout->leaf_count, leaf);
@@ -263,6 +266,7 @@ lochan_status lch_parquet_layout_new(lch_arena *arena, const lch_field *schema,
 
     lch_buffer elements = {0};
     schema_walk walk = {.arena = arena, .layout = layout, .thrift = {.out = &elements}};
+    walk.fixed_decimals = settings && settings->fixed_decimals;
     lochan_status status;
     write_group(&walk, "schema", schema->child_count, LCH_REPETITION_REQUIRED);
     LCH_CHECK(add_members(&walk, schema, (position){0}, err));
