@@ -240,7 +240,7 @@ static lochan_status drop_table(lch_call *call, const char *name, bool purge, lo
     lch_address address;
     const char *format;
     LCH_TRY(lch_call_address(call, name, &address, &format, err));
-    return lch_table_drop(call->ctx, &call->catalog->session, &address, purge, err);
+    return lch_table_drop(call->ctx, &call->catalog->session, &address, format, purge, err);
 }
 
 lochan_status lochan_table_drop(lochan_catalog *catalog, const char *name, bool purge,

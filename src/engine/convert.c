@@ -194,45 +194,38 @@ static lochan_status translate(const conversion *work, const lch_map *fields, si
     return LOCHAN_OK;
 }
 
-static lochan_status add_slices(lch_transaction *txn, void *state, lochan_error *err) {
+/* Readers find a footer by the size in the metadata, and a source's may be wrong. */
+static lochan_status measure_file(void *state, size_t index, lochan_error *err) {
+    const conversion *work = state;
+    lch_slice *slice = work->survey.slices[index];
+    lch_file_info info;
+    LCH_TRY(lch_storage_stat(work->ctx, slice->path, &info, err));
+    if (!info.exists)
+        return lch_fail(err, LOCHAN_CONFLICT, "another writer removed %s; try again", slice->path);
+    slice->bytes = info.size;
+    return LOCHAN_OK;
+}
+
+static lochan_status share_files(lch_transaction *txn, void *state, lochan_error *err) {
     conversion *work = state;
+    size_t count = work->plan->count;
     lch_change change = {
-        .operation = LCH_APPEND, .added = work->survey.slices, .added_count = work->plan->count};
+        .operation = LCH_APPEND, .added = work->survey.slices, .added_count = count};
     lch_map fields = {0};
     const char **paths;
-    LCH_NEW(work->arena, paths, change.added_count);
+    LCH_NEW(work->arena, paths, count);
     LCH_TRY(pair_fields(work->arena, &work->columns, work->target->schema, &fields, err));
-    for (size_t i = 0; i < change.added_count; i++) {
+    for (size_t i = 0; i < count; i++) {
         LCH_TRY(translate(work, &fields, i, err));
         paths[i] = change.added[i]->path;
         change.rows.inserted += change.added[i]->rows;
     }
     work->rows = change.rows.inserted;
-    LCH_TRY(lch_transaction_apply(txn, &change, err));
-    return lch_sharing_record(work->ctx, work->source, work->target, paths, change.added_count,
-                              err);
-}
-
-typedef struct {
-    lch_context *ctx;
-    lch_slice **slices;
-} file_check;
-
-static lochan_status need_file(void *state, size_t index, lochan_error *err) {
-    const file_check *check = state;
-    lch_file_info info;
-    LCH_TRY(lch_storage_stat(check->ctx, check->slices[index]->path, &info, err));
-    return info.exists ? LOCHAN_OK
-                       : lch_fail(err, LOCHAN_CONFLICT, "another writer removed %s; try again",
-                                  check->slices[index]->path);
-}
-
-/* The files are protected only from the moment of the record, so they are looked for after it. */
-static lochan_status share_files(lch_transaction *txn, void *state, lochan_error *err) {
-    conversion *work = state;
-    LCH_TRY(add_slices(txn, work, err));
-    return lch_parallel_io(work->ctx, work->plan->count, need_file,
-                           &(file_check){work->ctx, work->survey.slices}, err);
+    /* The files are protected only from the moment of the record, so they are looked for after it.
+     */
+    LCH_TRY(lch_sharing_record(work->ctx, work->source, work->target, paths, count, err));
+    LCH_TRY(lch_parallel_io(work->ctx, count, measure_file, work, err));
+    return lch_transaction_apply(txn, &change, err);
 }
 
 static lochan_status commit_target(conversion *work, lochan_error *err) {

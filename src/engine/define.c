@@ -192,7 +192,8 @@ static lochan_status purge_on_server(lch_context *ctx, const lch_table *table, b
 }
 
 lochan_status lch_table_drop(lch_context *ctx, const lch_session *session,
-                             const lch_address *address, bool purge, lochan_error *err) {
+                             const lch_address *address, const char *format, bool purge,
+                             lochan_error *err) {
     lch_arena arena = {0};
     lch_table *table = NULL;
     lochan_status status = LOCHAN_OK;
@@ -202,7 +203,8 @@ lochan_status lch_table_drop(lch_context *ctx, const lch_session *session,
     if (dropped)
         goto done;
     if (purge || address->path)
-        LCH_CHECK(lch_session_open(ctx, &arena, session, address, NULL, &table, err));
+        LCH_CHECK(lch_session_open(ctx, &arena, session, address, address->path ? format : NULL,
+                                   &table, err));
     if (address->path && !purge)
         LCH_CHECK(lch_fail(err, LOCHAN_INVALID,
                            "%s is in no catalog, so dropping it removes its files: add PURGE",

@@ -27,9 +27,10 @@ lochan_status lch_definition_prepare(lch_arena *arena, const lch_format *format,
                                      lch_table_definition *out, lochan_error *err);
 
 /* Takes a table out of its catalog; `purge` also removes its files. A table that is only a folder
- * needs `purge`. */
+ * needs `purge`. `format` is NULL to detect it. */
 lochan_status lch_table_drop(lch_context *ctx, const lch_session *session,
-                             const lch_address *address, bool purge, lochan_error *err);
+                             const lch_address *address, const char *format, bool purge,
+                             lochan_error *err);
 
 /* Both names are in one catalog. The files stay where they are. */
 lochan_status lch_table_rename(lch_context *ctx, const lch_address *from, const lch_address *to,

@@ -21,6 +21,7 @@ typedef struct {
     const lch_survey_request *request;
     lch_slice *const *slices;
     lch_survey *out;
+    bool has_old_specs;
 
     pthread_mutex_t lock; /* of all below, and of out->adoption */
     lch_arena *arena;
@@ -177,9 +178,11 @@ static lochan_status visit_leaf(visit *self, const lch_field *stored, const lch_
                                 lochan_error *err) {
     lch_arena *arena = self->all->arena;
     if (!reads_as(self, stored, field->type)) {
+        lch_type wanted = field->type;
+        LCH_TRY(self->all->request->target->stored_type(&wanted, err));
         const char *what =
             lch_arena_printf(arena, "is stored as %s, which other engines would not read as %s",
-                             lch_type_name(stored->type).text, lch_type_name(field->type).text);
+                             lch_type_name(stored->type).text, lch_type_name(wanted).text);
         LCH_NEED(what);
         return refuse(self, field, what, err);
     }
@@ -215,10 +218,11 @@ static lochan_status check_missing(const visit *self, const lch_field *resolved,
             is_partitioned_by(self->all->request->spec, field->id) ||
             lch_field_by_id(resolved, field->id))
             continue;
-        if (from_partition && self->slice->spec->id != self->all->request->source->spec->id)
+        if (from_partition && self->all->has_old_specs &&
+            !self->all->request->source->can.read_only)
             return lch_fail(err, LOCHAN_UNSUPPORTED,
-                            "%s has column %s only in an earlier partitioning; run OPTIMIZE on the "
-                            "table first",
+                            "%s has column %s only as a partition value, which other files lack; "
+                            "run OPTIMIZE on the table first",
                             self->slice->path, field->name);
         return refuse(self, field,
                       from_partition ? "is only in a partition that cannot be carried over"
@@ -295,10 +299,8 @@ static lochan_status describe_file(surveyor *all, const lch_parquet_file *file,
     lch_slice *slice;
     int64_t *offsets;
     LCH_NEW(all->arena, slice, 1);
-    *slice = (lch_slice){.path = self.slice->path,
-                         .bytes = self.slice->bytes,
-                         .stats = self.stats,
-                         .stat_count = self.stat_count};
+    *slice =
+        (lch_slice){.path = self.slice->path, .stats = self.stats, .stat_count = self.stat_count};
     const lch_row_group *groups = lch_parquet_groups(file, &slice->split_count);
     LCH_NEW(all->arena, offsets, slice->split_count);
     for (size_t i = 0; i < slice->split_count; i++) {
@@ -354,8 +356,10 @@ lochan_status lch_survey_files(lch_context *ctx, lch_arena *arena,
                                size_t count, lch_survey *out, lochan_error *err) {
     surveyor *all;
     LCH_NEW(arena, all, 1);
-    *all = (surveyor){ctx, request, slices, out, PTHREAD_MUTEX_INITIALIZER, arena};
+    *all = (surveyor){ctx, request, slices, out, .lock = PTHREAD_MUTEX_INITIALIZER, .arena = arena};
     *out = (lch_survey){0};
+    for (size_t i = 0; i < count; i++)
+        all->has_old_specs |= slices[i]->spec->id != request->source->spec->id;
     all->root.field = request->columns;
     lochan_status status =
         lch_schema_for_format(arena, request->target, request->columns, 0, &out->schema, err);

@@ -15,7 +15,8 @@ typedef struct {
 typedef struct {
     lch_field *schema; /* `columns` in the target's types, with the ids that files have */
     lch_adoption adoption;
-    /* One for each that was given, without spec or partition. Statistics have the source's ids. */
+    /* One for each that was given, without size, spec or partition. Statistics have the source's
+     * ids. */
     lch_slice **slices;
 } lch_survey;
 

@@ -154,8 +154,12 @@ static lochan_status create_or_replace(lch_run *run, const lch_statement *statem
                                        lochan_error *err) {
     const lch_session *tables = run->session->tables;
     lch_table *table;
-    lochan_status status =
-        lch_session_open(run->ctx, run->arena, tables, address, NULL, &table, err);
+    lochan_status status = LOCHAN_NO_SUCH_TABLE;
+    /* A folder may hold two formats. */
+    if (address->path && format)
+        status = lch_session_open(run->ctx, run->arena, tables, address, format, &table, err);
+    if (status != LOCHAN_OK)
+        status = lch_session_open(run->ctx, run->arena, tables, address, NULL, &table, err);
     bool missing = status == LOCHAN_NO_SUCH_TABLE || status == LOCHAN_NO_SUCH_NAMESPACE;
     if (missing && !statement->create.must_exist) {
         status = create_table(run, statement, address, format, err);
@@ -205,7 +209,7 @@ lochan_status lch_run_drop_table(lch_run *run, const lch_statement *statement, l
     lch_address address;
     LCH_TRY(lch_resolve_address(run, &statement->name, &address, &format, err));
     lochan_status status =
-        lch_table_drop(run->ctx, run->session->tables, &address, statement->purge, err);
+        lch_table_drop(run->ctx, run->session->tables, &address, format, statement->purge, err);
     if (statement->lenient &&
         (status == LOCHAN_NO_SUCH_TABLE || status == LOCHAN_NO_SUCH_NAMESPACE)) {
         summarize_address(run, "Table", &address, " does not exist");
