@@ -1,4 +1,5 @@
 /* The map of partitions: an area for each spec, and in it a tile for each partition. */
+#include "engine/inspect.h"
 #include "engine/report/html.h"
 #include "engine/report/report.h"
 #include "engine/report/treemap.h"
@@ -11,10 +12,10 @@
 #define WIDTH 1000.0
 #define HEIGHT 400.0
 #define LABEL_WIDTH 64
-#define LABEL_HEIGHT 36
+#define LABEL_HEIGHT 40
 
 typedef struct {
-    const char *name; /* NULL if it stands for several */
+    const lch_surveyed_partition *partition; /* NULL if it stands for several */
     int64_t partitions;
     lch_volume volume;
 } tile;
@@ -39,8 +40,7 @@ static lochan_status gather_tiles(lch_arena *arena, const lch_survey *survey, ar
         bool is_read = volume->files_read > 0;
         read_count += is_read;
         if (i < MOST_TILES || (is_read && read_count <= MOST_TILES / 4)) {
-            LCH_PUSH(arena, into->tiles, into->count,
-                     (tile){lch_partition_label(partition), 1, *volume});
+            LCH_PUSH(arena, into->tiles, into->count, (tile){partition, 1, *volume});
             continue;
         }
         tile *rest = &into->rest[is_read];
@@ -57,10 +57,34 @@ static lochan_status gather_tiles(lch_arena *arena, const lch_survey *survey, ar
 }
 
 static void add_name(lch_buffer *out, const tile *item) {
-    if (item->name)
-        lch_html_text(out, item->name);
+    if (item->partition)
+        lch_html_text(out, lch_partition_label(item->partition));
     else
         lch_html_count(out, item->partitions, "smaller partition");
+}
+
+/* A line for each value, since names would not fit. */
+static void add_label(lch_buffer *out, const tile *item) {
+    const lch_slice *slice = item->partition ? item->partition->first : NULL;
+    size_t start = out->size;
+    for (size_t i = 0; slice && i < slice->spec->count; i++) {
+        const lch_partition_field *field = &slice->spec->fields[i];
+        if (!lch_partition_is_listed(field))
+            continue;
+        lch_buffer value = {0};
+        lch_transform_describe(&value, field->transform, field->type, &slice->partition[i]);
+        lch_buffer_byte(&value, '\0');
+        lch_buffer_string(out, "<b>");
+        lch_html_text(out, value.failed ? "" : value.data);
+        lch_buffer_string(out, "</b>");
+        out->failed |= value.failed;
+        lch_buffer_free(&value);
+    }
+    if (out->size == start) {
+        lch_buffer_string(out, "<b>");
+        add_name(out, item);
+        lch_buffer_string(out, "</b>");
+    }
 }
 
 static void add_tile(lch_buffer *out, const lch_survey *survey, size_t spec, const tile *item,
@@ -84,9 +108,8 @@ static void add_tile(lch_buffer *out, const lch_survey *survey, size_t spec, con
     }
     lch_buffer_string(out, "\">");
     if (place.width >= LABEL_WIDTH && place.height >= LABEL_HEIGHT) {
-        lch_buffer_string(out, "<b>");
-        add_name(out, item);
-        lch_buffer_string(out, "</b><span>");
+        add_label(out, item);
+        lch_buffer_string(out, "<span>");
         lch_format_size(out, item->volume.bytes);
         lch_buffer_string(out, "</span>");
     }

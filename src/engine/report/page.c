@@ -60,7 +60,8 @@ static void add_header(lch_buffer *out, const lch_survey *survey) {
     lch_html_text(out, table->label);
     lch_buffer_printf(out, "</title>\n<style>\n%s</style>\n<header><h1>", lch_report_style);
     lch_html_text(out, table->label);
-    lch_buffer_printf(out, "</h1><p>A table in %s format, with ", table->format->name);
+    lch_buffer_printf(out, "</h1><p><span class=\"format\">%s</span> table with ",
+                      table->format->name);
     const char *spec = survey->spec_names[table->spec - table->specs];
     put(*spec ? "partitions by " : "");
     add_spec(out, spec);
@@ -90,7 +91,7 @@ static void add_filter_summary(lch_buffer *out, const lch_survey *survey) {
     lch_html_count(out, survey->volume.files, "file");
     put(": ");
     lch_html_share(out, survey->volume.bytes_read, survey->volume.bytes);
-    put(" of the bytes. It skips the pale tiles.</p>\n");
+    put(" of the bytes. Pale tiles are skipped.</p>\n");
 }
 
 static void add_legend(lch_buffer *out, const lch_survey *survey) {
@@ -105,7 +106,7 @@ static void add_legend(lch_buffer *out, const lch_survey *survey) {
         lch_buffer_printf(out, "\n<tr><td><span class=\"swatch spec%zu\"></span>",
                           i % LCH_SPEC_COLOURS);
         add_spec(out, survey->spec_names[i]);
-        put(is_current ? " <span class=\"quiet\">current</span>" : "");
+        put(is_current ? " <span class=\"quiet\">(current)</span>" : "");
         add_count_cell(out, volume->files);
         add_size_cell(out, volume->bytes);
         if (survey->filter) {
@@ -246,7 +247,7 @@ static void add_history(lch_buffer *out, const lch_survey *survey) {
         size_t size = lch_format_timestamp(time, entry->version->timestamp_ms / 1000, 1, ' ');
         lch_buffer_printf(out, "\n<tr><td>%.*s<td>", (int)size, time);
         lch_html_text(out, entry->version->operation ? entry->version->operation : "");
-        put(entry->version == table->current ? " <span class=\"quiet\">current</span>" : "");
+        put(entry->version == table->current ? " <span class=\"quiet\">(current)</span>" : "");
         lch_buffer_printf(out, NUMBER "%" PRId64, entry->version->id);
     }
     if (survey->version_count < table->version_count) {

@@ -11,7 +11,8 @@ const char lch_report_style[] =
     "color:var(--ink);background:var(--paper);overflow-wrap:anywhere}\n"
     "h1{margin:0;font-size:26px}h2{margin:28px 0 6px;font-size:17px}p{margin:0 0 10px}\n"
     "header p,dt,th,.quiet{color:var(--soft);font-weight:400}\n"
-    "code,bdi,td,.tile b{unicode-bidi:isolate}\n"
+    ".format{text-transform:capitalize}\n"
+    "code,td,.tile b{unicode-bidi:isolate}\n"
     "dl{display:flex;flex-wrap:wrap;gap:8px 44px;margin:16px 0 0}dd{margin:0;font-size:22px}\n"
     ".spec0{--spec:#0b6aa2}.spec1{--spec:#b85500}.spec2{--spec:#087f5f}\n"
     ".spec3{--spec:#9c4a7c}.spec4{--spec:#7d6b00}.spec5{--spec:#56608f}\n"
@@ -21,10 +22,10 @@ const char lch_report_style[] =
     ".tile:hover{filter:brightness(1.25)}\n"
     ".tile.skipped{background:color-mix(in srgb,var(--spec) 20%,var(--paper));color:var(--soft)}\n"
     ".tile b,.tile span{display:block;padding:0 5px;white-space:nowrap;overflow:hidden;"
-    "text-overflow:ellipsis}.tile b{padding-top:2px}\n"
+    "text-overflow:ellipsis}.tile b:first-child{padding-top:2px}\n"
     ".swatch{display:inline-block;width:11px;height:11px;margin-right:7px;background:var(--spec)}\n"
     ".pair{display:grid;grid-template-columns:repeat(auto-fit,minmax(300px,1fr));gap:0 40px}\n"
     "table{width:100%;border-collapse:collapse;font-size:14px;font-variant-numeric:tabular-nums}\n"
     "th,td{padding:3px 12px 3px 0;text-align:left;border-bottom:1px solid var(--line)}\n"
     ".number{text-align:right;white-space:nowrap}.change td{font-weight:600}\n"
-    ".gauge{width:34%}.gauge div{height:11px;background:var(--spec,var(--bar))}\n";
+    ".gauge{width:28%}.gauge div{height:11px;background:var(--spec,var(--bar))}\n";

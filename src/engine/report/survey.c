@@ -31,6 +31,7 @@ static lochan_status find_partition(surveyor *self, const lch_slice *slice, size
     lch_buffer name = {0};
     lch_partition_describe(&name, slice);
     LCH_NEED((*out)->name = lch_buffer_finish(&name, self->arena));
+    (*out)->first = slice;
     (*out)->spec = spec;
     LCH_PUSH(self->arena, self->survey->partitions, self->survey->partition_count, *out);
     return LOCHAN_OK;

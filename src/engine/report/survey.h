@@ -12,7 +12,8 @@ typedef struct {
 
 typedef struct {
     const char *name; /* "store_id=S01/ts_day=2024-03-01" */
-    size_t spec;      /* its index in the table's */
+    const lch_slice *first;
+    size_t spec; /* its index in the table's */
     lch_volume volume;
     int64_t overlaid_files; /* those with deletes or logs */
 } lch_surveyed_partition;
