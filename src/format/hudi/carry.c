@@ -12,6 +12,7 @@ void lch_hudi_carry_table(lch_wire *wire, lch_table *table) {
     for (size_t i = 0; i < timeline->count; i++) {
         lch_hudi_instant *instant = &timeline->instants[i];
         LCH_WIRE_INT64(wire, instant->begun);
+        LCH_WIRE_INT64(wire, instant->completed);
         /* Of the path, a reader of logs asks only whether there is one. */
         LCH_WIRE_SET(wire, instant->path, lch_wire_flag(wire, instant->path) ? "" : NULL);
     }
@@ -20,7 +21,7 @@ void lch_hudi_carry_table(lch_wire *wire, lch_table *table) {
 void lch_hudi_carry_slice(lch_wire *wire, lch_slice *slice) {
     lch_version *version = LCH_WIRE_OBJECT(wire, slice->native, lch_version);
     if (version)
-        LCH_WIRE_INT64(wire, version->id);
+        LCH_WIRE_INT64(wire, version->sequence);
 }
 
 void lch_hudi_carry_overlay(lch_wire *wire, lch_overlay *overlay) {
