@@ -383,6 +383,22 @@ static lochan_status consult_versions(vacuum *work, lochan_error *err) {
     return work->request->dry_run ? rehearse(work, err) : expire(work, err);
 }
 
+static lochan_status leave_to_format(vacuum *work, lochan_error *err) {
+    sweep *files = work->files;
+    if (!files->table->can.read_only)
+        LCH_TRY(reload(files, err));
+    const lch_table *table = files->table;
+    if (table->can.read_only)
+        return lch_fail(err, LOCHAN_UNSUPPORTED, "%s is read-only: %s", table->label,
+                        table->can.read_only);
+    LCH_TRY(choose_retention(files->ctx, table, work->request, &work->retention_ms, err));
+    lch_cleaning done = {work->now_ms - work->retention_ms, work->request->dry_run};
+    LCH_TRY(table->format->clean(files->ctx, files->arena, table, &done, err));
+    *work->result = (lch_vacuum_result){(lch_table *)done.table, done.versions_expired, done.bytes,
+                                        done.paths, done.path_count};
+    return LOCHAN_OK;
+}
+
 lochan_status lch_vacuum(lch_context *ctx, lch_arena *arena, const lch_table *table,
                          const lch_vacuum_request *request, lch_vacuum_result *out,
                          lochan_error *err) {
@@ -391,6 +407,8 @@ lochan_status lch_vacuum(lch_context *ctx, lch_arena *arena, const lch_table *ta
     sweep files = {.ctx = ctx, .arena = arena, .table = table};
     vacuum work = {.files = &files, .request = request, .result = out};
     work.now_ms = lch_wall_clock_ms();
+    if (table->format->clean)
+        return leave_to_format(&work, err);
     LCH_TRY(table->format->retained_files ? consult_log(&work, err) : consult_versions(&work, err));
     out->table = (lch_table *)files.table;
     int64_t youngest = LCH_MAX(work.retention_ms, YOUNGEST_ORPHAN_MS);
