@@ -133,14 +133,24 @@ static lochan_status note_id(const visit *self, const lch_field *stored, bool is
     return LCH_GOT(owner || lch_map_put(&all->by_file_id, all->arena, id_key(&stored->id), found));
 }
 
+static bool is_partitioned_by(const lch_spec *spec, int32_t id) {
+    for (size_t i = 0; i < spec->count; i++)
+        if (spec->fields[i].source_id == id)
+            return true;
+    return false;
+}
+
 /* Going by name, a column that was dropped would come back with the next one of its name. */
 static lochan_status check_name(const visit *self, const lch_field *parent, const char *name,
                                 const lch_field *field, lochan_error *err) {
     const char **against = &self->all->out->adoption.against_names;
     if (field && (strcmp(field->name, name) == 0 || lch_span_is(lch_span_of(name), field->name)))
         return LOCHAN_OK;
-    if (!field && self->all->request->source->match_by_name &&
-        lch_field_child(parent, name) == LCH_NO_CHILD)
+    const lch_survey_request *request = self->all->request;
+    int namesake = lch_field_child(parent, name);
+    if (!field && request->source->match_by_name &&
+        (namesake == LCH_NO_CHILD ||
+         (namesake >= 0 && is_partitioned_by(request->spec, parent->children[namesake].id))))
         return LOCHAN_OK;
     return object(self, against, name, field ? "was renamed" : "was dropped", err);
 }
@@ -199,13 +209,6 @@ static lochan_status visit_leaf(visit *self, const lch_field *stored, const lch_
              lch_value_keep(arena, stats.type, &stats.max));
     LCH_PUSH(arena, self->stats, self->stat_count, stats);
     return LOCHAN_OK;
-}
-
-static bool is_partitioned_by(const lch_spec *spec, int32_t id) {
-    for (size_t i = 0; i < spec->count; i++)
-        if (spec->fields[i].source_id == id)
-            return true;
-    return false;
 }
 
 /* What a file lacks must be NULL, or come from a partition field that the target keeps. */

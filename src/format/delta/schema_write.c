@@ -184,10 +184,9 @@ static void write_type_changes(lch_buffer *out, json_object *earlier, const lch_
 
 /* Column ids are never given twice, so neither is this name. It is not random, since a change that
  * is staged again after a lost race must choose the name that its files were written with. */
-static void name_new_field(const lch_delta_schema_writer *writer, const lch_field *field,
-                           char out[LCH_UUID_TEXT]) {
-    uint64_t words[2] = {
-        lch_hash_seeded(lch_span_of(writer->table_id), (uint64_t)writer->last_column_id)};
+static void name_new_field(const lch_delta_schema_writer *writer, int64_t id,
+                           const lch_field *field, char out[LCH_UUID_TEXT]) {
+    uint64_t words[2] = {lch_hash_seeded(lch_span_of(writer->table_id), (uint64_t)id)};
     words[1] = lch_hash_seeded(lch_span_of(field->name), words[0]);
     lch_uuid_format(out, (const char *)words);
 }
@@ -195,14 +194,14 @@ static void name_new_field(const lch_delta_schema_writer *writer, const lch_fiel
 /* A field from before mapping was on goes by the name that its files have. */
 static void write_mapping(work *self, const lch_field *field, origin old) {
     lch_delta_schema_writer *writer = self->writer;
-    if (writer->adopts)
-        old = (origin){field, field};
-    bool has_id = writer->adopts || (old.field && writer->before->mapping != LCH_DELTA_UNMAPPED);
-    lch_json_put_int(&self->out, LCH_DELTA_COLUMN_ID,
-                     has_id ? lch_id_to_stored(old.physical->id) : ++writer->last_column_id);
+    bool has_id = old.field && writer->before->mapping != LCH_DELTA_UNMAPPED;
+    int64_t id = writer->adopts ? lch_id_to_stored(field->id)
+                 : has_id       ? lch_id_to_stored(old.physical->id)
+                                : ++writer->last_column_id;
+    lch_json_put_int(&self->out, LCH_DELTA_COLUMN_ID, id);
     char fresh[4 + LCH_UUID_TEXT] = "col-";
     if (!old.field)
-        name_new_field(writer, field, fresh + 4);
+        name_new_field(writer, id, field, fresh + 4);
     lch_json_put_text(&self->out, LCH_DELTA_PHYSICAL_NAME, old.field ? old.physical->name : fresh);
 }
 

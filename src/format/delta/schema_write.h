@@ -9,7 +9,7 @@ typedef struct {
     const lch_delta_layout *before;
     const char *table_id;
     bool mapped;
-    bool adopts; /* new fields keep their ids and names, which files have already */
+    bool adopts; /* new fields keep their ids, which files have already */
 
     int64_t last_column_id; /* raised for each field that gets one */
     unsigned features;      /* gains those that the schema needs */
