@@ -10,7 +10,9 @@ CASES = json.loads(Path(__file__).with_name("cases.json").read_text(encoding="ut
 
 
 @pytest.mark.parametrize(
-    "case", [case for case in CASES if case["format"] in FORMATS], ids=lambda case: case["name"]
+    "case",
+    [case for case in CASES if case["format"] in {*FORMATS, "hive"}],
+    ids=lambda case: case["name"],
 )
 def test_case(lochan, case, monkeypatch):
     monkeypatch.setenv("TZ", "Asia/Kolkata")  # The machine's zone must not matter.

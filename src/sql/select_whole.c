@@ -9,12 +9,19 @@ static lochan_status open_for(lch_run *run, const lch_from *from, const lch_sole
     return status;
 }
 
+/* Whether the columns of the result may go by a position that the files decide. */
+static bool writes_star(const lch_run *run, const lch_select *select) {
+    for (size_t i = 0; run->target && i < select->item_count; i++)
+        if (!select->items[i].value)
+            return true;
+    return false;
+}
+
 lochan_status lch_select_whole(lch_run *run, const lch_select *select, lch_query_input *input,
                                lch_query_plan *plan, lch_source **out, lochan_error *err) {
     const lch_from *from = &select->from;
     lch_sole_query query = {.qualifier = from->alias};
-    /* Otherwise the condition is about other columns than the table's. */
-    if (from->kind == LCH_FROM_TABLE && !from->column_aliases.count)
+    if (from->kind == LCH_FROM_TABLE && !from->column_aliases.count && !writes_star(run, select))
         query.condition = select->where;
     LCH_TRY(open_for(run, from, &query, input, err));
     lochan_status status = lch_select_from(run, select, input, plan, out, err);

@@ -2,6 +2,7 @@
 
 #include "base/percent.h"
 #include "base/tasks.h"
+#include "format/hive/state.h"
 #include "storage/storage.h"
 #include "table/partition_path.h"
 #include "table/plan.h"
@@ -142,12 +143,13 @@ static bool is_named_parquet(const char *name) {
     return strstr(name, ".parq") || lch_ends_with(name, ".pq");
 }
 
-/* Hive gives its files no extension. In a partition, anything else must fail when it is read,
- * since its rows would be missing. Beside partitions, or at the top, it is a README or the like. */
+/* In a partition, any file is data, and fails when it is read if it is not Parquet, since its rows
+ * would be missing. Elsewhere it may be a README. Hive calls its own files 000000_0. */
 static bool is_data(const lch_hive_folder *folder, const char *name) {
     if (is_named_parquet(name))
         return true;
-    return !folder->child_count && (folder->column || !strchr(name, '.'));
+    return !folder->child_count &&
+           (folder->column || (strspn(name, "0123456789") && !strchr(name, '.')));
 }
 
 static lochan_status add_child(lch_arena *arena, lch_hive_folder *folder,
@@ -186,6 +188,7 @@ static lochan_status list_folder(lch_context *ctx, lch_arena *arena, lch_hive_fo
     }
     for (size_t i = 0; i < count; i++) {
         const char *name = lch_path_name(entries[i].path);
+        folder->has_definition |= strcmp(name, LCH_HIVE_DEFINITION_FILE) == 0;
         if (entries[i].is_folder || is_hidden(&entries[i], name))
             continue;
         if (is_data(folder, name))

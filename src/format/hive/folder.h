@@ -18,6 +18,7 @@ typedef struct lch_hive_folder {
     size_t child_count;
     lch_hive_file *files;
     size_t file_count;
+    bool has_definition;
     const char *left_out; /* something visible that is neither a partition nor data, or NULL */
 } lch_hive_folder;
 

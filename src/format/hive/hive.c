@@ -1,6 +1,5 @@
 #include "format/hive/hive.h"
 
-#include "base/system.h"
 #include "catalog/declaration.h"
 #include "format/hive/inference.h"
 #include "format/hive/planning.h"
@@ -12,15 +11,7 @@
 #define TARGET_SIZE "write.target-file-size-bytes"
 #define CODEC "parquet.compression"
 
-/* Lochan names the files of other formats "UUID-00000.parquet", and writes them before the
- * metadata. A folder of those is a table in the making, or one that was never committed. */
-static bool is_uncommitted(const char *name) {
-    const lch_span start = {name, LCH_UUID_TEXT - 1};
-    char bytes[16];
-    return strlen(name) >= start.size + strlen("-00000.parquet") && name[start.size] == '-' &&
-           lch_uuid_parse(start, bytes);
-}
-
+/* Opens no partition, since the query may exclude it. */
 static lochan_status look_for_table(lch_context *ctx, lch_arena *arena, const char *path,
                                     bool *found, lochan_error *err) {
     lch_file_info info;
@@ -30,18 +21,9 @@ static lochan_status look_for_table(lch_context *ctx, lch_arena *arena, const ch
         LCH_TRY(lch_hive_has_metadata(ctx, arena, path, &taken, err));
     if (!info.is_folder || taken)
         return LOCHAN_OK;
-    const char *definition = lch_path_join(arena, path, LCH_HIVE_DEFINITION_FILE), *file;
-    LCH_NEED(definition);
-    LCH_TRY(lch_storage_stat(ctx, definition, &info, err));
-    *found = info.exists;
-    if (*found)
-        return LOCHAN_OK;
-    LCH_TRY(lch_hive_first_file(ctx, arena, &(lch_hive_folder){path}, &file, err));
-    /* At the top, a name with no extension is as likely a LICENSE as Hive's 000000_0. */
-    const char *name = file ? lch_path_name(file) : NULL;
-    *found =
-        name && !is_uncommitted(name) &&
-        (strchr(name, '.') || strchr(file + strlen(path), '=') || (*name >= '0' && *name <= '9'));
+    lch_hive_folder root = {path}, *folders[] = {&root};
+    LCH_TRY(lch_hive_list(ctx, arena, folders, 1, err));
+    *found = root.child_count || root.file_count || root.has_definition;
     return LOCHAN_OK;
 }
 

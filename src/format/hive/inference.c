@@ -1,9 +1,11 @@
 #include "format/hive/inference.h"
 
+#include "base/system.h"
 #include "base/tasks.h"
 #include "expr/expr.h"
 #include "file/parquet/reader.h"
 #include "format/hive/values.h"
+#include "storage/storage.h"
 #include "table/joined_schema.h"
 
 /* Footers are read this many at a time, which bounds the schemas that are held. */
@@ -278,6 +280,24 @@ static lochan_status assemble(const descent *work, const lch_field *stored,
     return lch_need_distinct_names(schema, err);
 }
 
+/* Lochan names the files of other formats "UUID-00000.parquet", and writes them before the
+ * metadata. A folder of nothing else is a table in the making, or one that was never committed. */
+static lochan_status need_data(const lch_hive_folder *root, lch_hive_file *const *files,
+                               size_t count, lochan_error *err) {
+    for (size_t i = 0; i < count; i++) {
+        const char *name = lch_path_name(files[i]->path);
+        const lch_span start = {name, LCH_UUID_TEXT - 1};
+        char bytes[16];
+        if (strlen(name) < start.size + strlen("-00000.parquet") || name[start.size] != '-' ||
+            !lch_uuid_parse(start, bytes))
+            return LOCHAN_OK;
+    }
+    return lch_fail(err, LOCHAN_NO_SUCH_TABLE, "there is no table at %s%s", root->path,
+                    count ? ", only files that were written for one of another format. To read "
+                            "them, give a pattern that ends in *.parquet"
+                          : "");
+}
+
 lochan_status lch_hive_infer(lch_context *ctx, lch_arena *arena, lch_hive_folder *root,
                              const lch_sole_query *query, lch_hive_definition *out,
                              lochan_error *err) {
@@ -286,9 +306,9 @@ lochan_status lch_hive_infer(lch_context *ctx, lch_arena *arena, lch_hive_folder
     size_t count = 0;
     lch_field stored;
     LCH_TRY(descend(&work, &files, &count, err));
-    lochan_status status =
-        count ? join_files(&work, files, count, &stored, err)
-              : lch_fail(err, LOCHAN_NO_SUCH_TABLE, "there is no Hive table at %s", root->path);
+    lochan_status status = need_data(root, files, count, err);
+    if (status == LOCHAN_OK)
+        status = join_files(&work, files, count, &stored, err);
     if (work.narrowed && (status == LOCHAN_NO_SUCH_TABLE || status == LOCHAN_CORRUPT))
         return lch_hive_infer(ctx, arena, root, NULL, out, err);
     LCH_TRY(status);

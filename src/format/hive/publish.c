@@ -128,8 +128,15 @@ static lochan_status store_definition(const publication *self, const char *text,
                                       lochan_error *err) {
     if (!text)
         return lch_storage_remove(self->ctx, self->definition_path, err);
-    LCH_TRY(lch_storage_replace(self->ctx, self->definition_path, lch_span_of(text), err));
-    return lch_storage_sync(self->ctx, NULL, &self->definition_path, 1, err);
+    lch_output *output = NULL;
+    lochan_status status;
+    LCH_CHECK(lch_output_replace(self->ctx, self->definition_path, &output, err));
+    LCH_CHECK(lch_output_write(output, &(lch_span){text, strlen(text)}, 1, err));
+    LCH_CHECK(lch_output_finish(output, err));
+    status = lch_storage_sync(self->ctx, NULL, &self->definition_path, 1, err);
+done:
+    lch_output_close(output);
+    return status;
 }
 
 static lochan_status declare_in_catalog(publication *self, lochan_error *err) {

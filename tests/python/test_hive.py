@@ -1,0 +1,41 @@
+"""Hive folders and tables from Python."""
+
+import os
+
+import lochan
+import pyarrow as pa
+import pyarrow.dataset as ds
+import pytest
+
+from .conftest import PEOPLE, THREE, data_files, people, rows
+
+BY_CITY = [(1, 10, "Oban"), (2, 20, "Wick"), (3, None, "Oban")]
+
+
+def test_write_and_open_by_path(tmp_path):
+    lochan.write(tmp_path / "t", people(*THREE), format="hive", partition_by="city")
+    assert sorted(os.listdir(tmp_path / "t")) == ["city=Oban", "city=Wick"]
+    table = lochan.open(tmp_path / "t")
+    assert rows(table) == BY_CITY
+    assert len(list(table.scan("city = 'Wick'").plan_files())) == 1
+    assert (table.current_snapshot(), table.history()) == (None, [])
+    assert [field.name for field in table.spec().fields] == ["city"]
+
+    wider = pa.table({"id": [4], "city": ["Ayr"], "note": ["new"]})
+    table = lochan.write(tmp_path / "t", wider, merge_schema=True)
+    assert rows(table, selected_fields=("id", "note"))[2:] == [(3, None), (4, "new")]
+    lochan.write(tmp_path / "t", wider, mode="overwrite")
+    assert ds.dataset(tmp_path / "t", partitioning="hive").to_table()["id"].to_pylist() == [4]
+
+
+def test_a_transaction_shows_nothing_before_it_ends(catalog, tmp_path):
+    table = catalog.create_table("default.t", PEOPLE, format="hive", location=str(tmp_path / "t"))
+    with table.transaction() as transaction:
+        transaction.append(people(*THREE))
+        transaction.overwrite(people((4, "Ayr", 1)))
+        transaction.append(people((5, "Ayr", 2)))
+        assert data_files(tmp_path / "t") == []
+    assert rows(table) == rows(catalog.load_table("default.t")) == [(4, "Ayr", 1), (5, "Ayr", 2)]
+    assert len(os.listdir(tmp_path / "t")) == 2
+    with pytest.raises(NotImplementedError, match="atomic commit"):
+        table.upsert(people((4, "Ayr", 9)), join_cols=["id"])
