@@ -4,6 +4,7 @@ include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/lochan)
 install(TARGETS lochan_command)
+install(FILES docs/lochan.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(DIRECTORY include/lochan TYPE INCLUDE)
 foreach(kind shared static)
   install(TARGETS lochan_${kind} EXPORT lochan-${kind}

@@ -79,11 +79,17 @@ def test_tiles_are_as_large_as_their_partitions(lochan, show, tmp_path, format):
 
 @pytest.mark.parametrize("format", ["iceberg", "delta"])
 def test_history_shows_spec_changes_and_deletes_wait(lochan, show, format):
+    modes = "'write.delete.mode' = 'merge-on-read', 'delta.enableDeletionVectors' = 'true'"
+    repartition = {
+        "iceberg": "ALTER TABLE t ADD PARTITION FIELD kind",
+        "delta": f"""CREATE OR REPLACE TABLE t USING delta PARTITIONED BY (store, kind)
+                     TBLPROPERTIES ({modes}) AS SELECT * FROM t""",
+    }
     lochan.sql(f"""
         CREATE TABLE t (id INT, store STRING, kind STRING) USING {format} PARTITIONED BY (store)
-        TBLPROPERTIES ('write.delete.mode' = 'merge-on-read', 'delta.enableDeletionVectors' = 'true');
+        TBLPROPERTIES ({modes});
         INSERT INTO t VALUES (1, 'a', 'x'), (2, 'a', 'x'), (3, 'a', 'x'), (4, 'b', 'x');
-        ALTER TABLE t ADD PARTITION FIELD kind;
+        {repartition[format]};
         INSERT INTO t VALUES (5, 'a', 'y');
         DELETE FROM t WHERE id IN (1, 2)""")
     page = show("t")
@@ -111,7 +117,8 @@ def test_names_and_values_stay_text(lochan, show, tmp_path):
     )
     name = "<i>&lt;"
     lochan.sql(f"ALTER TABLE t RENAME TO `{name}`")
-    condition = f"`{column}` = '{HOSTILE[:-1]}\\''"
+    quoted = HOSTILE.replace("'", "\\'")
+    condition = f"`{column}` = '{quoted}'"
     page = show(f"`{name}`", "--where", condition)
     assert name in page.title()
     assert [tile["name"] for tile in tiles(page, ".read")] == [f"{column}={HOSTILE}"]
