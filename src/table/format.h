@@ -62,6 +62,10 @@ typedef struct lch_format {
     bool unversioned;
     bool adopts_files; /* `create` takes a definition with an adoption */
 
+    /* The starts of the names of properties that describe one table and its partitioning, and that
+     * a copy under another spec must leave behind. Ended by NULL, or NULL. */
+    const char *const *own_properties;
+
     const struct lch_keyed_format *keyed; /* set if its tables have `keying` */
 
     /* Whether a folder, or a metadata file, is a table of this format. */
