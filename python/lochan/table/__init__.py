@@ -212,7 +212,7 @@ class Table:
         """Ranked ways to partition and sort the table for these filters or SELECT statements, each
         with the SQL that applies it. It reads a sample, and changes nothing."""
         listed = [filters] if isinstance(filters, (str, BooleanExpression)) else filters
-        texts = [_filters.condition(one, self.schema) or "TRUE" for one in listed]
+        texts = tuple(_filters.condition(one, self.schema) or "TRUE" for one in listed)
         return Result(_native.table_advise(self._fixed()._handle, texts))
 
     def transaction(self) -> Transaction:
