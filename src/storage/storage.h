@@ -40,7 +40,8 @@ lochan_status lch_storage_list(lch_context *ctx, lch_arena *arena, const char *f
                                lochan_error *err);
 
 /* Between these two, this thread's questions about S3 are answered from one listing per folder,
- * so nothing may be written meanwhile. Listing a folder a second time asks the store again. */
+ * so nothing may be written meanwhile. Listing a folder a second time asks the store again. One
+ * within another shares its listings. */
 typedef struct lch_glance {
     lch_context *ctx;
     struct lch_glance *outer;

@@ -72,7 +72,10 @@ class Handler(BaseHTTPRequestHandler):
         self.upstream.request(request.method, request.path, request.body, dict(request.headers))
         answer = self.upstream.getresponse()
         request.status = answer.status
-        return Reply(answer.status, answer.read(), dict(answer.getheaders()))
+        reply = Reply(answer.status, answer.read(), dict(answer.getheaders()))
+        if answer.status >= 400:  # MinIO hangs up after some errors, without saying so
+            self.upstream.close()
+        return reply
 
     def answer(self, reply, whole):
         self.send_response_only(reply.status)

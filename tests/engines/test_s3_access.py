@@ -210,7 +210,9 @@ def test_no_secret_is_shown_or_stored(tmp_path, minio, bucket, query):
 
     for using in ("iceberg", "delta"):
         on_bucket(bucket, tmp_path).sql(f"CREATE TABLE {using} USING {using} AS SELECT 1 AS n")
-    stored = [bucket.read(key) for key in bucket.keys()] + [(tmp_path / "catalog.db").read_bytes()]
+    stored = [bucket.read(key) for key in bucket.keys("")] + [
+        (tmp_path / "catalog.db").read_bytes()
+    ]
     assert not [content for content in stored if SECRET.encode() in content]
 
 
@@ -220,7 +222,8 @@ def test_errors_say_what_to_do(tmp_path, minio, bucket, query):
     missing = replace(bucket, name="no-such-bucket")
     assert "Create the bucket" in lochan.error(f"SELECT * FROM '{missing.url('t')}'")
     assert "no such file" in lochan.error(f"SELECT * FROM '{bucket.url('t.parquet')}'")
-    assert "s3://bucket/key" in lochan.error("SELECT * FROM 's3://me:word@bucket/t'")
+    message = lochan.run("load", "s3://me:hush@bucket/t", "-", input="n\n1\n", status=1).stderr
+    assert "s3://bucket/key" in message and "hush" not in message
     assert "type=hadoop" in Lochan(bucket.url(), *bucket.options).error("SHOW TABLES", status=2)
     assert "seconds" in signed(tmp_path, minio.url, connect_timeout="soon").error(query)
     assert "not supported" in signed(tmp_path, minio.url, role_arn="arn:x").error(query)

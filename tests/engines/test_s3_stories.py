@@ -87,7 +87,7 @@ def test_awkward_partitions_cross_in_delta(lochan, bucket):
     assert tuples(delta_table(bucket).to_pyarrow_table(engine="datafusion"), "n", "p") == sorted(
         ROWS * 2
     )
-    assert sum(key.endswith(".parquet") for key in bucket.keys()) == len(ROWS)
+    assert sum(key.endswith(".parquet") for key in bucket.keys("")) == len(ROWS)
 
 
 @pytest.mark.parametrize("using", ["iceberg", "delta"])
@@ -99,7 +99,7 @@ def test_both_spellings_name_the_same_files(lochan, bucket, using, made, cleaned
     )
     lochan.sql(f"DELETE FROM {second} WHERE n = 1; VACUUM {second} RETAIN 0 HOURS FORCE")
     assert lochan.rows(f"SELECT * FROM {first}") == [(2,)]
-    assert sum(key.endswith(".parquet") for key in bucket.keys()) == 1
+    assert sum(key.endswith(".parquet") for key in bucket.keys("")) == 1
 
 
 def test_a_catalog_that_lives_in_the_bucket(tmp_path, bucket):
@@ -151,5 +151,5 @@ def test_over_a_thousand_files(lochan, bucket, pyiceberg, many, using):
         )
     assert tuples(found, "n", "p") == rows[1000:]
     lochan.sql("DELETE FROM t WHERE n > 0; VACUUM t RETAIN 0 HOURS FORCE")
-    assert sum(key.endswith(".parquet") for key in bucket.keys()) == 1
+    assert sum(key.endswith(".parquet") for key in bucket.keys("")) == 1
     assert lochan.rows("SELECT n, p FROM t") == rows[:1]

@@ -12,7 +12,8 @@ static _Thread_local lch_glance *current;
 
 void lch_glance_begin(lch_context *ctx, lch_glance *glance) {
     *glance = (lch_glance){.ctx = ctx, .outer = current};
-    current = glance;
+    if (!current || current->ctx != ctx)
+        current = glance;
 }
 
 void lch_glance_end(lch_glance *glance) {
