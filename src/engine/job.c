@@ -10,6 +10,10 @@
 
 static const lch_spec no_partitions = {0};
 
+static bool parks_rows(const lch_table *table) {
+    return table->keying || (table->format->unversioned && lch_path_is_remote(table->location));
+}
+
 /* Readers pass over a folder whose name starts with a dot. NULL when memory runs out. */
 static const char *parking_folder(lch_arena *arena, const lch_job *job) {
     return lch_arena_printf(arena, "%s/.lochan-job-%s", job->table->location, job->id);
@@ -31,7 +35,7 @@ lochan_status lch_job_begin(lch_context *ctx, lch_arena *arena, lch_job *job, lc
     LCH_TRY(need_possible(ctx, job, err));
     lch_uuid_new(job->id);
     LCH_TRY(table->format->write_policy(table, &ticket.policy, err));
-    if (table->keying)
+    if (parks_rows(table))
         LCH_NEED(ticket.parking = parking_folder(arena, job));
     lch_wire wire;
     lch_wire_pack(&wire, arena, LCH_TICKET_MESSAGE);
@@ -44,7 +48,8 @@ static lochan_status unpack_result(lch_arena *arena, const lch_job *job, lch_spa
                                    lch_job_result *out, lochan_error *err) {
     lch_wire wire;
     LCH_TRY(lch_wire_unpack(&wire, arena, LCH_RESULT_MESSAGE, message, err));
-    lch_carry_result(&wire, job->id, job->table->keying ? &no_partitions : job->table->spec, out);
+    lch_carry_result(&wire, job->id, parks_rows(job->table) ? &no_partitions : job->table->spec,
+                     out);
     LCH_TRY(lch_wire_status(&wire, err));
     if (strcmp(out->job_id, job->id) != 0)
         return lch_fail(err, LOCHAN_INVALID, "it was written with the ticket of another job");
@@ -128,7 +133,7 @@ static lochan_status stage_parked_rows(lch_transaction *txn, void *state, lochan
 lochan_status lch_job_commit(lch_context *ctx, const lch_job *job, const lch_job_files *files,
                              lch_table **out, lochan_error *err) {
     job_commit commit = {job, files};
-    if (!job->table->keying)
+    if (!parks_rows(job->table))
         return lch_transact(ctx, job->table, false, stage_files, &commit, out, err);
     lochan_status status =
         lch_transact(ctx, job->table, false, stage_parked_rows, &commit, out, err);
@@ -142,14 +147,16 @@ lochan_status lch_job_commit(lch_context *ctx, const lch_job *job, const lch_job
 static lochan_status find_data_folder(lch_arena *arena, const lch_job *job, const char **out,
                                       lochan_error *err) {
     const lch_table *table = job->table;
-    LCH_TRY(table->format->place_file(arena, table, &no_partitions, NULL, job->id, out, err));
+    lch_table flat = {table->format, .location = table->location, .schema = table->schema,
+                      .spec = &no_partitions, .properties = table->properties};
+    LCH_TRY(table->format->place_file(arena, &flat, flat.spec, NULL, job->id, out, err));
     return LCH_GOT(*out = lch_path_parent(arena, *out));
 }
 
 lochan_status lch_job_remove_files(lch_context *ctx, lch_arena *arena, const lch_job *job,
                                    lochan_error *err) {
     const char *folder, **own = NULL;
-    if (job->table->keying) {
+    if (parks_rows(job->table)) {
         LCH_NEED(folder = parking_folder(arena, job));
         return lch_storage_remove_tree(ctx, folder, err);
     }

@@ -1,9 +1,10 @@
 /* A write whose files other processes make. The driver gives each a ticket, and commits the results
  * that come back.
  *
- * A table with file groups is the exception: which file a row belongs in depends on all other rows
- * and on the commit. There workers only check rows and park them in files, which the driver then
- * writes to the table. */
+ * For two kinds of table, workers only check rows and park them in files, which the driver then
+ * writes to the table. With file groups, a row's file depends on all other rows and on the commit.
+ * And in a store that cannot rename, a table with no versions shows each file as soon as it is
+ * written, also that of an attempt which is not chosen. */
 #pragma once
 
 #include "base/system.h"

@@ -9,12 +9,15 @@
 
 typedef struct {
     const char *format, *properties;
+    bool unversioned; /* it deletes only whole partitions, and has no version to conflict with */
 } home;
 
 static const home homes[] = {
     {"iceberg", "'write.delete.mode' = 'merge-on-read'"},
     {"delta", "'delta.enableDeletionVectors' = 'true', 'delta.columnMapping.mode' = 'name', "
               "'delta.enableChangeDataFeed' = 'true'"},
+    {"hudi", "'type' = 'mor', 'primaryKey' = 'id'"},
+    {"hive", "'purpose' = 'test'", .unversioned = true},
 };
 static const home *const iceberg = &homes[0], *const delta = &homes[1];
 
@@ -50,9 +53,10 @@ static cluster start(const char *root, const home *where) {
         text, sizeof text,
         "CREATE TABLE t (id INT, tags ARRAY<STRING>, price DECIMAL(9, 2), city STRING) USING %s "
         "PARTITIONED BY (city) TBLPROPERTIES (%s, 'password' = '" SECRET "');"
-        "INSERT INTO t (id, city) VALUES (1, 'a'), (2, 'a'), (3, 'b'), (4, 'b'), (5, 'c');"
-        "DELETE FROM t WHERE id = 2",
-        where->format, where->properties);
+        "INSERT INTO t (id, city) VALUES (1, 'a'), (2, '%s'), (3, 'b'), (4, 'b'), (5, 'c');"
+        "DELETE FROM t WHERE %s",
+        where->format, where->properties, where->unversioned ? "z" : "a",
+        where->unversioned ? "city = 'z'" : "id = 2");
     run_sql(made.driver, text);
     made.table = open_table(made.driver, "t");
     return made;
@@ -268,7 +272,8 @@ static void an_overwrite_replaces_what_it_saw(void **state) {
         lochan_bytes results[] = {write_part(&self, job, 0, "(6, 'a'), (7, 'd')"),
                                   write_part(&self, late, 0, "(8, 'a')")};
         assert_ok(lochan_job_commit(job, results, 1, &error));
-        assert_int_equal(lochan_job_commit(late, results + 1, 1, &error), LOCHAN_CONFLICT);
+        if (!where->unversioned)
+            assert_int_equal(lochan_job_commit(late, results + 1, 1, &error), LOCHAN_CONFLICT);
         assert_query(self.driver, ALL_ROWS, "id,city;6,a;7,d");
         lochan_job_free(job);
 
