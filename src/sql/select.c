@@ -224,14 +224,13 @@ lochan_status lch_run_explain(lch_run *run, const lch_statement *statement, loch
     const lch_select *select = statement->query;
     int64_t start_us = lch_steady_clock_us();
     lch_query_input input;
-    LCH_TRY(lch_open_from(run, &select->from, &input, err));
+    lch_query_plan plan = {.tally_all = true, .count_work = statement->analyze};
+    lch_source *rows;
+    LCH_TRY(lch_select_whole(run, select, &input, &plan, &rows, err));
     if (!input.table)
         return lch_run_fail(run, select->from.at, err,
                             "EXPLAIN shows which files of a table a query reads, and this query "
                             "reads no table's files");
-    lch_query_plan plan = {.tally_all = true, .count_work = statement->analyze};
-    lch_source *rows;
-    LCH_TRY(lch_select_from(run, select, &input, &plan, &rows, err));
     if (!statement->analyze)
         return lch_explain(run->arena, plan.plan, NULL, &run->rows, err);
     LCH_TRY(lch_source_consume(run->ctx, rows, discard_batch, NULL, err));
