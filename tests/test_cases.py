@@ -11,7 +11,7 @@ CASES = json.loads(Path(__file__).with_name("cases.json").read_text(encoding="ut
 
 @pytest.mark.parametrize(
     "case",
-    [case for case in CASES if case["format"] in {*FORMATS, "hive"}],
+    [case for case in CASES if case["format"] in {*FORMATS, "hive", "hudi"}],
     ids=lambda case: case["name"],
 )
 def test_case(lochan, case, monkeypatch):
