@@ -126,10 +126,11 @@ lochan_status lch_alter_partitioning(lch_transaction *txn, const lch_partition_e
         return LOCHAN_OK;
     if (!table->can.evolve_spec)
         return lch_fail(err, LOCHAN_UNSUPPORTED,
-                        "a %s table cannot change its partitioning in place; use CREATE OR REPLACE "
+                        "a %s table cannot change its partitioning in place; %s "
                         "TABLE ... AS SELECT, or make an Iceberg table of its files: lochan "
                         "convert TABLE --to iceberg",
-                        table->format->name);
+                        table->format->name,
+                        table->keying ? "copy it with CREATE" : "use CREATE OR REPLACE");
     lch_spec *spec;
     LCH_NEW(&txn->arena, spec, 1);
     for (size_t i = 0; i < table->spec->count; i++)
