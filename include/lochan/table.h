@@ -65,6 +65,7 @@ LOCHAN_API lochan_status lochan_table_schema(lochan_table *table, struct ArrowSc
  *   namespace, name    in its catalog
  *   format, location, metadata-location
  *   version            the current snapshot's id, or Delta's version number
+ *   serial             differs once the handle has moved, so that facts can be cached by it
  *   partition-by       as lochan_table_create takes it
  *   metadata           schemas, specs, snapshots, refs and properties: Iceberg's metadata JSON,
  *                      or for another format as much of it as applies */

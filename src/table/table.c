@@ -6,8 +6,10 @@ static bool copy_string(lch_arena *arena, const char *from, const char **to) {
 
 lochan_status lch_table_new(const struct lch_format *format, const lch_address *address,
                             lch_table **out, lochan_error *err) {
+    static _Atomic uint64_t made;
     lch_table *table;
     LCH_NEED(table = lch_alloc_zeroed(1, sizeof *table));
+    table->serial = ++made;
     table->format = format;
     table->address.catalog = address->catalog;
     atomic_init(&table->references, 1);

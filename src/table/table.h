@@ -102,6 +102,7 @@ typedef struct lch_table {
     const char *identity; /* differs if the table is dropped and made again */
     const char *location; /* the folder, where it lies now */
     const char *metadata_location;
+    uint64_t serial; /* no other table of this process has it */
     int format_version;
     lch_abilities can;
     bool is_external; /* its files outlast a DROP PARTITION without PURGE */
