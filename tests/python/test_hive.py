@@ -6,6 +6,7 @@ import lochan
 import pyarrow as pa
 import pyarrow.dataset as ds
 import pytest
+from lochan.exceptions import CommitFailedException
 
 from .conftest import PEOPLE, THREE, data_files, people, rows
 
@@ -39,3 +40,14 @@ def test_a_transaction_shows_nothing_before_it_ends(catalog, tmp_path):
     assert len(os.listdir(tmp_path / "t")) == 2
     with pytest.raises(NotImplementedError, match="atomic commit"):
         table.upsert(people((4, "Ayr", 9)), join_cols=["id"])
+
+
+def test_an_overwrite_conflicts_with_partitions_added_since(catalog):
+    table = catalog.create_table("db.t", PEOPLE, partition_by="city", format="hive")
+    table.append(people(*THREE))
+    catalog.load_table("db.t").append(people((4, "Ayr", 1)))
+    with pytest.raises(CommitFailedException), pytest.warns(match="city=Ayr"):
+        table.overwrite(people((5, "Oban", 2)))
+    assert rows(table.refresh()) == [*THREE, (4, "Ayr", 1)]
+    table.overwrite(people((5, "Oban", 2)))
+    assert rows(catalog.load_table("db.t")) == [(5, "Oban", 2)]

@@ -139,6 +139,21 @@ done:
     return status;
 }
 
+/* Or else an overwrite through an old table object would miss the partitions added since. */
+static lochan_status need_same_partitions(publication *self, lochan_error *err) {
+    const lch_address *address = &self->table->address;
+    const lch_hive_names *known = &self->state->loaded->registered;
+    lch_declaration now;
+    LCH_TRY(lch_catalog_declaration(self->ctx, &self->arena, address->catalog, address->namespace,
+                                    address->name, &now, err));
+    bool same = now.partition_count == known->count;
+    for (size_t i = 0; same && i < known->count; i++)
+        same = strcmp(now.partitions[i], known->items[i]) == 0;
+    return same ? LOCHAN_OK
+                : lch_fail(err, LOCHAN_CONFLICT,
+                           "another writer changed the partitions of %s first", self->table->label);
+}
+
 static lochan_status declare_in_catalog(publication *self, lochan_error *err) {
     const lch_hive_state *state = self->state;
     const lch_address *address = &self->table->address;
@@ -150,6 +165,8 @@ static lochan_status declare_in_catalog(publication *self, lochan_error *err) {
         return lch_catalog_register(self->ctx, address->catalog, address->namespace, address->name,
                                     &entry, err);
     }
+    if (state->has_read)
+        LCH_TRY(need_same_partitions(self, err));
     lochan_status status =
         redeclare(self, &(lch_declaration_edit){state->declared, declaration}, err);
     /* Partitions that are registered and stay empty change no row. */

@@ -185,6 +185,7 @@ static lochan_status stage(staging *self, lochan_error *err) {
     state->in_catalog = before->in_catalog;
     state->over_files = before->over_files;
     state->redefined = before->redefined;
+    state->has_read = before->has_read || self->change->has_read || removes_all(self->change);
     if (state->over_files && self->change->added_count)
         return lch_fail(err, LOCHAN_INVALID,
                         "%s holds data already: create the table there with no rows, and then "

@@ -36,6 +36,7 @@ typedef struct lch_hive_state {
     const struct lch_hive_state *loaded; /* NULL for a table that is new */
     bool over_files;                     /* it is new, and its folder has data already */
     bool redefined, emptied;
+    bool has_read; /* a change went by which partitions there are */
     lch_hive_new_file *added;
     size_t added_count;
     lch_hive_names removed;     /* paths, sorted */
