@@ -89,7 +89,8 @@ def read(table: Table, scan: _native.Scan, cut_to: pa.Schema | None) -> Dataset:
     tasks = _native.scan_split(scan, _options.options({"tasks": TASKS_PER_CORE * cores}))
     catalog = WorkerCatalog.of(table)
     source = LochanDatasource(catalog, tasks, cut_to or _batches(catalog, tasks[0][0]).schema)
-    return ray.data.read_datasource(source, override_num_blocks=len(tasks))
+    dataset: Dataset = ray.data.read_datasource(source, override_num_blocks=len(tasks))
+    return dataset
 
 
 class LochanDatasink(Datasink[bytes | None]):

@@ -76,7 +76,7 @@ static inline bool lch_wire_flag(lch_wire *wire, bool value) {
  */
 #define LCH_WIRE_OBJECT(wire, pointer, type)                                                       \
     __extension__({                                                                                \
-        type *object_ = lch_wire_items(wire, pointer, 1, sizeof(type));                            \
+        __typeof__(type) *object_ = lch_wire_items(wire, pointer, 1, sizeof(type));                \
         LCH_WIRE_SET(wire, pointer, object_);                                                      \
         object_;                                                                                   \
     })

@@ -9,7 +9,7 @@
 
 typedef struct {
     const char *format, *properties;
-    bool unversioned; /* it deletes only whole partitions, and has no version to conflict with */
+    bool deletes_only_partitions;
 } home;
 
 static const home homes[] = {
@@ -17,12 +17,11 @@ static const home homes[] = {
     {"delta", "'delta.enableDeletionVectors' = 'true', 'delta.columnMapping.mode' = 'name', "
               "'delta.enableChangeDataFeed' = 'true'"},
     {"hudi", "'type' = 'mor', 'primaryKey' = 'id'"},
-    {"hive", "'purpose' = 'test'", .unversioned = true},
+    {"hive", "'purpose' = 'test'", .deletes_only_partitions = true},
 };
 static const home *const iceberg = &homes[0], *const delta = &homes[1];
 
-#define EACH_HOME(name)                                                                            \
-    for (const home *name = homes; name < homes + sizeof homes / sizeof *homes; name++)
+#define HOMES_END (homes + sizeof homes / sizeof *homes)
 #define SECRET "never-show-this"
 #define ALL_ROWS "SELECT id, city FROM t ORDER BY id"
 #define FIRST_ROWS "id,city;1,a;3,b;4,b;5,c"
@@ -55,8 +54,8 @@ static cluster start(const char *root, const home *where) {
         "PARTITIONED BY (city) TBLPROPERTIES (%s, 'password' = '" SECRET "');"
         "INSERT INTO t (id, city) VALUES (1, 'a'), (2, '%s'), (3, 'b'), (4, 'b'), (5, 'c');"
         "DELETE FROM t WHERE %s",
-        where->format, where->properties, where->unversioned ? "z" : "a",
-        where->unversioned ? "city = 'z'" : "id = 2");
+        where->format, where->properties, where->deletes_only_partitions ? "z" : "a",
+        where->deletes_only_partitions ? "city = 'z'" : "id = 2");
     run_sql(made.driver, text);
     made.table = open_table(made.driver, "t");
     return made;
@@ -123,7 +122,7 @@ static size_t check_split(const cluster *self, const char *const *options, const
 }
 
 static void tasks_give_the_rows_of_the_scan(void **state) {
-    EACH_HOME(where) {
+    for (const home *where = homes; where < HOMES_END; where++) {
         cluster self = start(*state, where);
         assert_int_equal(check_split(&self, NULL, "1"), 1);
         assert_int_equal(check_split(&self, NULL, "100"), 3);
@@ -237,7 +236,7 @@ static void free_results(const lochan_bytes *results, size_t count) {
 }
 
 static void only_the_chosen_results_are_committed(void **state) {
-    EACH_HOME(where) {
+    for (const home *where = homes; where < HOMES_END; where++) {
         lochan_error error;
         cluster self = start(*state, where);
         lochan_job *job = begin(&self, NULL), *other = begin(&self, NULL);
@@ -264,7 +263,7 @@ static void only_the_chosen_results_are_committed(void **state) {
 }
 
 static void an_overwrite_replaces_what_it_saw(void **state) {
-    EACH_HOME(where) {
+    for (const home *where = homes; where < HOMES_END; where++) {
         lochan_error error;
         cluster self = start(*state, where);
         lochan_job *job = begin(&self, OPTIONS("mode", "overwrite"));
@@ -272,8 +271,7 @@ static void an_overwrite_replaces_what_it_saw(void **state) {
         lochan_bytes results[] = {write_part(&self, job, 0, "(6, 'a'), (7, 'd')"),
                                   write_part(&self, late, 0, "(8, 'a')")};
         assert_ok(lochan_job_commit(job, results, 1, &error));
-        if (!where->unversioned)
-            assert_int_equal(lochan_job_commit(late, results + 1, 1, &error), LOCHAN_CONFLICT);
+        assert_int_equal(lochan_job_commit(late, results + 1, 1, &error), LOCHAN_CONFLICT);
         assert_query(self.driver, ALL_ROWS, "id,city;6,a;7,d");
         lochan_job_free(job);
 
@@ -288,7 +286,7 @@ static void an_overwrite_replaces_what_it_saw(void **state) {
 }
 
 static void an_abandoned_job_leaves_no_file(void **state) {
-    EACH_HOME(where) {
+    for (const home *where = homes; where < HOMES_END; where++) {
         lochan_error error;
         cluster self = start(*state, where);
         size_t files = count_files(self.warehouse);
@@ -410,7 +408,7 @@ static void deliver_damaged(const receiver *to, delivery *deliver, lochan_bytes 
 }
 
 static void damaged_bytes_are_refused(void **state) {
-    EACH_HOME(where) {
+    for (const home *where = homes; where < HOMES_END; where++) {
         lochan_error error;
         size_t count;
         cluster self = start(*state, where);
@@ -444,7 +442,7 @@ static lochan_status read_through_tasks(cluster *self, const lochan_scan *scan,
 }
 
 static void reading_survives_each_failed_allocation(void **state) {
-    EACH_HOME(where) {
+    for (const home *where = homes; where < HOMES_END; where++) {
         lochan_error error;
         cluster self = start(*state, where);
         lochan_scan *scan = scan_of(&self, OPTIONS("filter", "city = 'a'"));
@@ -505,7 +503,7 @@ static void write_with_faults(const char *root, const home *where, fault_kind ki
 }
 
 static void a_job_that_fails_commits_nothing(void **state) {
-    EACH_HOME(where) {
+    for (const home *where = homes; where < HOMES_END; where++) {
         write_with_faults(*state, where, ALLOCATION_FAILS);
         write_with_faults(*state, where, IO_FAILS);
     }

@@ -39,7 +39,7 @@ def ray(request):
 
     ray.cloudpickle.register_pickle_by_value(request.module)  # workers cannot import the tests
     home = Path(tempfile.mkdtemp(prefix="ray"))  # short, since it holds sockets
-    # Without this file Ray asks the clouds' metadata servers where it runs, even with no usage stats.
+    # Without this file Ray asks the clouds' metadata servers where it runs, usage stats or not.
     (home / "ray_bootstrap_config.yaml").write_text("{}")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HOME", str(home))

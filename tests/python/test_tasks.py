@@ -4,13 +4,12 @@ import shutil
 import sys
 
 import hudi_tables
+import lochan
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from conftest import Lochan
 from iceberg_files import Directory
-
-import lochan
 from lochan import _native
 from lochan._rows import Result
 
