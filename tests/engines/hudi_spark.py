@@ -11,7 +11,8 @@ BUNDLE = "org.apache.hudi:hudi-spark4.0-bundle_2.13:1.2.1"
 
 
 def start(jar, folder):
-    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable, TZ="UTC")
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+    os.environ["TZ"] = "Asia/Kolkata"  # Hudi's instants are local unless the table says otherwise
     settings = {
         "master": "local[2]",
         "driver.host": "127.0.0.1",
@@ -19,6 +20,7 @@ def start(jar, folder):
         "driver.extraClassPath": jar,
         "driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC "
         "-XX:ReservedCodeCacheSize=256m",
+        "hadoop.parquet.avro.write-old-list-structure": "false",  # for NULLs in arrays
         "local.dir": folder,
         "ui.enabled": False,
         "ui.showConsoleProgress": False,

@@ -237,6 +237,12 @@ static lochan_status reload(cleaner *self, lochan_error *err) {
     return LOCHAN_OK;
 }
 
+/* Only under the lock is a listing sure to show every running write. */
+static lochan_status reload_exactly(cleaner *self, lch_hudi_turn *turn, lochan_error *err) {
+    (void)turn;
+    return reload(self, err);
+}
+
 static int compare_paths(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
@@ -270,7 +276,7 @@ lochan_status lch_hudi_clean(lch_context *ctx, lch_arena *arena, const lch_table
     if (!cleaning->dry_run)
         LCH_TRY(in_turn(&self, recover, err));
     LCH_TRY(lch_hudi_walk(ctx, arena, table, &self.stored, err));
-    LCH_TRY(reload(&self, err));
+    LCH_TRY(cleaning->dry_run ? reload(&self, err) : in_turn(&self, reload_exactly, err));
     cleaning->table = self.table;
     if (!self.table->current)
         return LOCHAN_OK;

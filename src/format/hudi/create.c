@@ -33,9 +33,9 @@ static lochan_status check_definition(lch_arena *arena, const lch_table *table,
     if (obstacle)
         return lch_fail(err, LOCHAN_UNSUPPORTED, "Lochan could not write %s as a Hudi table: %s",
                         table->label, obstacle);
+    /* An empty spec leaves the partitioning to the options. */
     bool is_open = lch_hudi_is_new(table) ||
-                   lch_options_get(&change->set_properties,
-                                   "hoodie.datasource.write.partitionpath.field", NULL);
+                   lch_options_get(&change->set_properties, LCH_HUDI_PARTITION_OPTION, NULL);
     if (change->spec && (change->spec->count || !is_open) && !has_spec(table, change->spec))
         return lch_hudi_is_new(table)
                    ? lch_fail(err, LOCHAN_INVALID,

@@ -43,6 +43,23 @@ static lochan_status summary(lch_arena *arena, const lch_table *table, const lch
     return LOCHAN_OK;
 }
 
+static const char *const own_properties[] = {LCH_HUDI_PARTITION_FIELDS,
+                                             "hoodie.table.keygenerator.",
+                                             LCH_HUDI_TIME_BASED,
+                                             LCH_HUDI_HIVE_STYLE,
+                                             LCH_HUDI_TABLE_ID,
+                                             LCH_HUDI_NAME,
+                                             "hoodie.database.name",
+                                             LCH_HUDI_CREATE_SCHEMA,
+                                             "hoodie.table.checksum",
+                                             "hoodie.table.version",
+                                             "hoodie.table.initial.version",
+                                             "hoodie.table.metadata.",
+                                             "hoodie.table.index.",
+                                             "hoodie.timeline.",
+                                             "hoodie.archivelog.",
+                                             NULL};
+
 static const lch_keyed_format keyed = {
     .begin = lch_hudi_begin,
     .end = lch_hudi_end,
@@ -58,6 +75,7 @@ const lch_format lch_hudi_format = {
     .names_ignore_case = true,
     .nulls_empty_partitions = true,
     .lists_no_bounds = true,
+    .own_properties = own_properties,
     .keyed = &keyed,
     .detect = detect,
     .load = lch_hudi_load,

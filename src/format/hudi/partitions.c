@@ -45,8 +45,9 @@ static lch_transform_kind time_transform(const lch_table *table, lch_type source
     bool fits = source.kind == LCH_TIMESTAMP
                     ? !source.nanos && lch_hudi_property_is(table, kind, "EPOCHMICROSECONDS")
                     : source.kind == LCH_DATE && units < LCH_COUNT(time_units) &&
-                          lch_hudi_property_is(table, kind, "DATE_STRING") &&
-                          *lch_hudi_property(table, LCH_HUDI_TIME_BASED "timezone");
+                          lch_hudi_property_is(table, kind, "SCALAR") &&
+                          lch_hudi_property_is(
+                              table, LCH_HUDI_TIME_BASED "timestamp.scalar.time.unit", "days");
     return fits && units && cuts_in_utc(table) ? (lch_transform_kind)(LCH_YEAR + units - 1)
                                                : LCH_UNKNOWN_TRANSFORM;
 }

@@ -26,7 +26,7 @@ static const lch_option other_names[] = {
     {"orderingFields", LCH_HUDI_ORDERING},
     {WRITE "precombine.field", LCH_HUDI_ORDERING},
     {"hoodie.table.precombine.field", LCH_HUDI_ORDERING},
-    {WRITE "partitionpath.field", LCH_HUDI_PARTITION_FIELDS},
+    {LCH_HUDI_PARTITION_OPTION, LCH_HUDI_PARTITION_FIELDS},
     {WRITE "table.name", LCH_HUDI_NAME},
     {WRITE "keygenerator.class", GENERATOR_CLASS},
     {WRITE "keygenerator.type", LCH_HUDI_GENERATOR},
@@ -179,15 +179,16 @@ static lochan_status respell(creation *self, const char *key, lochan_error *err)
     return *list ? set(self, key, list, err) : LOCHAN_OK;
 }
 
+/* Spark casts the name of the folder to compare it, so that is the start of a timestamp. */
 static lochan_status cut_by_time(creation *self, const lch_partition_field *field,
                                  lochan_error *err) {
-    static const char *const patterns[] = {"yyyy", "yyyy-MM", "yyyy-MM-dd", "yyyy-MM-dd-HH"};
+    static const char *const patterns[] = {"yyyy", "yyyy-MM", "yyyy-MM-dd", "yyyy-MM-dd HH"};
     const lch_field *source = lch_field_by_id(self->definition->schema, field->source_id);
     bool is_date = source->type.kind == LCH_DATE;
     LCH_TRY(insist(self, LCH_HUDI_TIME_BASED "timestamp.type",
-                   is_date ? "DATE_STRING" : "EPOCHMICROSECONDS", err));
+                   is_date ? "SCALAR" : "EPOCHMICROSECONDS", err));
     if (is_date)
-        LCH_TRY(insist(self, LCH_HUDI_TIME_BASED "input.dateformat", "yyyy-MM-dd", err));
+        LCH_TRY(insist(self, LCH_HUDI_TIME_BASED "timestamp.scalar.time.unit", "days", err));
     LCH_TRY(insist(self, LCH_HUDI_TIME_BASED "timezone", "UTC", err));
     return suggest(self, LCH_HUDI_TIME_BASED "output.dateformat",
                    patterns[field->transform.kind - LCH_YEAR], err);
@@ -261,7 +262,6 @@ lochan_status lch_hudi_new_properties(lch_arena *arena, const lch_address *addre
                                         {WRITE "drop.partition.columns", "false"}};
     static const lch_option usual[] = {{LCH_HUDI_TYPE, "COPY_ON_WRITE"},
                                        {"hoodie.table.timeline.timezone", "UTC"},
-                                       {LCH_HUDI_HIVE_STYLE, "true"},
                                        {LCH_HUDI_URL_ENCODE, "true"}};
     creation self = {arena, definition, out};
     LCH_TRY(lch_hudi_take_options(arena, &definition->properties, out, err));
@@ -275,6 +275,9 @@ lochan_status lch_hudi_new_properties(lch_arena *arena, const lch_address *addre
     LCH_TRY(definition->spec.count ? take_spec(&self, err)
                                    : respell(&self, LCH_HUDI_PARTITION_FIELDS, err));
     LCH_TRY(choose_generator(&self, err));
+    /* Under the timestamp generator, Spark would take "ts=" for part of the value. */
+    bool is_timed = strcmp(get(&self, LCH_HUDI_GENERATOR), "TIMESTAMP") == 0;
+    LCH_TRY(suggest(&self, LCH_HUDI_HIVE_STYLE, is_timed ? "false" : "true", err));
     LCH_TRY(suggest(&self, LCH_HUDI_MERGE_MODE,
                     *get(&self, LCH_HUDI_ORDERING) ? "EVENT_TIME_ORDERING" : "COMMIT_TIME_ORDERING",
                     err));

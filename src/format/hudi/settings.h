@@ -3,6 +3,8 @@
 
 #include "table/format.h"
 
+#define LCH_HUDI_PARTITION_OPTION "hoodie.datasource.write.partitionpath.field"
+
 /* Lays `given` over `properties`, with Spark SQL's and the data source's names translated. */
 lochan_status lch_hudi_take_options(lch_arena *arena, const lch_options *given,
                                     lch_options *properties, lochan_error *err);

@@ -54,6 +54,15 @@ static lochan_status withdraw(lch_context *ctx, lch_hudi_write *write, lochan_er
     return lch_hudi_remove_traces(ctx, &write->arena, write->table, write->begun, err);
 }
 
+/* A table that was never created leaves its folder vacant, unless a rival is at work there. */
+static void unmark_partitions(lch_context *ctx, const lch_hudi_write *write) {
+    lch_hudi_turn turn;
+    lochan_error ignored;
+    if (lch_hudi_turn_take(ctx, write->table, &turn, &ignored) == LOCHAN_OK && !turn.listing.count)
+        lch_hudi_remove(ctx, write->partition_markers, write->marker_count, &ignored);
+    lch_hudi_turn_end(&turn);
+}
+
 void lch_hudi_end(lch_context *ctx, lch_written *written, bool abandoned) {
     lch_hudi_write *write = written->native;
     lch_context plain = lch_context_aside(ctx);
@@ -62,6 +71,8 @@ void lch_hudi_end(lch_context *ctx, lch_written *written, bool abandoned) {
     lch_hudi_heartbeat_stop(&write->heartbeat);
     if (write->begun && !is_forked && (abandoned || write->committed))
         withdraw(&plain, write, &ignored);
+    if (write->marker_count && !is_forked && abandoned && lch_hudi_is_new(write->table))
+        unmark_partitions(&plain, write);
     lch_table_release(write->table);
     lch_arena_free(&write->arena);
     lch_free(write);

@@ -1,0 +1,146 @@
+"""An upsert into a Hudi table beside Spark, and a merge-on-read scan beside hudi-rs.
+
+All contenders start from one table that Lochan wrote: the events by month, keyed by event_id and
+precombined on ts. The result of an upsert is checked by reading it with hudi-rs.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import checks
+
+if TYPE_CHECKING:
+    from tasks import Trial, Workspace
+
+UPSERTERS = ("lochan", "pyspark")
+SCANNERS = ("lochan", "hudi-rs")
+BUNDLE = "org.apache.hudi:hudi-spark4.0-bundle_2.13:1.2.1"
+JARS = Path(__file__).resolve().parent.parent / "build" / "jars"
+WARM_UP_ROWS = 40
+SPARK_OPTIONS = {
+    "hoodie.metadata.enable": "false",  # as the table has none, Spark would first build one
+    "hoodie.embed.timeline.server": "false",
+    "hoodie.parquet.compression.codec": "zstd",
+}
+
+
+def create(folder: Path, kind: str, rows: Any) -> None:
+    import lochan
+
+    properties = {"type": kind, "primaryKey": "event_id", "preCombineField": "ts"}
+    lochan.write(folder, rows, format="hudi", partition_by="month(ts)", properties=properties)
+
+
+def upsert_with_lochan(folder: Path, changes: Path) -> None:
+    import lochan
+    import pyarrow.parquet as pq
+
+    lochan.open(folder).append(pq.read_table(changes))
+
+
+def scan_with_lochan(folder: Path) -> Any:
+    import lochan
+
+    return lochan.open(folder).scan().to_arrow()
+
+
+def scan_with_hudi_rs(folder: Path) -> Any:
+    import pyarrow as pa
+    from hudi import HudiTable
+
+    return pa.Table.from_batches(HudiTable(str(folder)).read())
+
+
+def start_spark(folder: Path) -> Callable[[Path, Path], None]:
+    from pyspark.sql import SparkSession
+
+    _, name, version = BUNDLE.split(":")
+    jar = JARS / f"{name}-{version}.jar"
+    if not jar.exists():
+        options = [f"-Dartifact={BUNDLE}", f"-DoutputDirectory={JARS}"]
+        subprocess.run(["mvn", "-q", "-B", "dependency:copy", *options], cwd=folder, check=True)
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
+    settings = {
+        "master": "local[*]",
+        "driver.host": "127.0.0.1",
+        "driver.memory": "4g",
+        "driver.extraClassPath": str(jar),
+        "local.dir": str(folder),
+        "ui.enabled": "false",
+        "ui.showConsoleProgress": "false",
+        "serializer": "org.apache.spark.serializer.KryoSerializer",
+        "sql.session.timeZone": "UTC",
+        "sql.warehouse.dir": str(folder),
+    }
+    builder = SparkSession.builder
+    for key, value in settings.items():
+        builder = builder.config(f"spark.{key}", value)
+    session = builder.getOrCreate()
+
+    def upsert(table: Path, changes: Path) -> None:
+        rows = session.read.parquet(str(changes)).write.format("hudi")
+        rows.options(**SPARK_OPTIONS).mode("append").save(str(table))
+
+    return upsert
+
+
+def shared_table(space: "Workspace", kind: str, changed: bool) -> Path:
+    folder = space.tables / f"hudi-{kind}{'-changed' * changed}"
+    if not folder.with_suffix(".done").exists():
+        shutil.rmtree(folder, ignore_errors=True)
+        create(folder, kind, space.read("events"))
+        if changed:
+            upsert_with_lochan(folder, space.inputs / "changes.parquet")
+        folder.with_suffix(".done").touch()
+    return folder
+
+
+def warm_up_table(space: "Workspace", kind: str) -> tuple[Path, Path]:
+    """A tiny table, and a file of changes to it."""
+    import datasets
+    import pyarrow.parquet as pq
+
+    folder, rows = space.empty_table("warm-up"), datasets.events(WARM_UP_ROWS)
+    create(folder / "t", kind, rows.slice(WARM_UP_ROWS // 2))
+    pq.write_table(rows, folder / "changes.parquet")
+    return folder / "t", folder / "changes.parquet"
+
+
+@contextmanager
+def upsert(kind: str, space: "Workspace") -> Iterator["Trial"]:
+    from tasks import Trial
+
+    folder, answers = space.empty_table("hudi"), space.answers("events")
+    shutil.copytree(shared_table(space, kind, changed=False), folder, dirs_exist_ok=True)
+    is_spark = space.contender == "pyspark"
+    run = start_spark(space.empty_table("spark")) if is_spark else upsert_with_lochan
+    run(*warm_up_table(space, kind))
+    yield Trial(
+        partial(run, folder, space.inputs / "changes.parquet"),
+        lambda _: checks.fingerprint(scan_with_hudi_rs(folder), answers["columns"]),
+        answers["merged"],
+        folder,
+    )
+
+
+@contextmanager
+def scan(space: "Workspace") -> Iterator["Trial"]:
+    from tasks import Trial
+
+    folder, answers = shared_table(space, "mor", changed=True), space.answers("events")
+    run = scan_with_lochan if space.contender == "lochan" else scan_with_hudi_rs
+    tiny, changes = warm_up_table(space, "mor")
+    upsert_with_lochan(tiny, changes)
+    run(tiny)
+    yield Trial(
+        partial(run, folder),
+        lambda rows: checks.fingerprint(rows, answers["columns"]),
+        answers["merged"],
+    )
