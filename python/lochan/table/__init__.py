@@ -54,18 +54,20 @@ class Table:
     Names match exactly first and then ignoring case, so `case_sensitive` changes nothing.
     """
 
-    def __init__(self, handle: _native.Table, known: tuple[str, Metadata] | None = None) -> None:
+    def __init__(
+        self, handle: _native.Table, known: tuple[str | None, Metadata] | None = None
+    ) -> None:
         self._handle = handle
-        self._known = known  # the metadata last read, and where from
+        self._known = known  # the metadata last read, after its serial
 
     def _describe(self, fact: str) -> str | None:
         return _native.table_describe(self._handle, fact)
 
     def _metadata(self) -> Metadata:
         known = self._known
-        if known is None or known[0] != self.metadata_location:
+        if known is None or known[0] != self._describe("serial"):
             fixed = self._fixed()  # since another thread may commit between the two questions
-            known = self._known = (fixed.metadata_location, fixed._read_metadata())
+            known = self._known = (fixed._describe("serial"), fixed._read_metadata())
         return known[1]
 
     def _read_metadata(self) -> Metadata:
@@ -150,7 +152,6 @@ class Table:
     def refresh(self) -> Table:
         """Moves to the newest version."""
         _native.table_refresh(self._handle)
-        self._known = None
         return self
 
     def scan(
