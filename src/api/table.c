@@ -300,6 +300,8 @@ lochan_status lch_table_fact(lch_arena *arena, const lch_table *table, const cha
     if (strcmp(fact, "version") == 0) {
         if (table->current)
             LCH_NEED(text = lch_arena_printf(arena, "%lld", (long long)table->current->id));
+    } else if (strcmp(fact, "serial") == 0) {
+        LCH_NEED(text = lch_arena_printf(arena, "%llu", (unsigned long long)table->serial));
     } else if (strcmp(fact, "partition-by") == 0) {
         lch_buffer spec = {0};
         lch_spec_format(&spec, table->schema, table->spec);
@@ -312,7 +314,7 @@ lochan_status lch_table_fact(lch_arena *arena, const lch_table *table, const cha
     } else {
         return lch_fail(err, LOCHAN_INVALID,
                         "unknown fact %s; the facts are: namespace name format location "
-                        "metadata-location version partition-by metadata",
+                        "metadata-location version serial partition-by metadata",
                         fact);
     }
     return lch_give_text(text, out, err);
