@@ -147,7 +147,7 @@ def test_a_load_that_fails_creates_no_table(lochan, tmp_path):
     assert "idd" in lochan.run("load", "db.t", file, "--schema", "idd INT", status=1).stderr
     assert not lochan.warehouse.exists()
     lochan.run("load", "db.t", file, "--schema", "id INT NOT NULL", status=1)
-    assert lochan.rows("SHOW TABLES IN db") == []
+    assert lochan.rows("SHOW NAMESPACES") == [("default",)]
     assert table_files(lochan) == []
 
 

@@ -98,7 +98,10 @@ def test_inference_keeps_every_value(lochan, save):
         (["1", "2.5e-3"], [1.0, 0.0025]),
         (["0.30000000000000004", "0.10000000000000001"], [0.30000000000000004, 0.1]),
         (["1500-02-03", ""], [dt.date(1500, 2, 3), None]),
-        (["2024-02-03", "2024-02-03 04:05"], [dt.datetime(2024, 2, 3, *t) for t in [(), (4, 5)]]),
+        (
+            ["2024-02-03", "2024-02-03 04:05"],
+            [dt.datetime(2024, 2, 3, *t) for t in [(), (4, 5)]],
+        ),
         (
             ["2024-02-03T04:00Z", "2024-02-03 05:00+01"],
             [dt.datetime(2024, 2, 3, 4, tzinfo=utc)] * 2,
@@ -113,7 +116,10 @@ def test_inference_keeps_every_value(lochan, save):
         ["2024-02-03T04:00:00.000000001", "2024-02-03"], ["NULL", "NULL"], [" a ", '5" disk'],
     ]  # fmt: skip
     columns += [(cells, cells) for cells in texts]
-    lines = [[f"c{i}" for i in range(len(columns))], *zip(*(c for c, _ in columns), strict=True)]
+    lines = [
+        [f"c{i}" for i in range(len(columns))],
+        *zip(*(c for c, _ in columns), strict=True),
+    ]
     path = save("".join(",".join(line) + "\n" for line in lines))
     table = lochan.arrow(f"SELECT * FROM '{path}'")
     for column, (_, expected) in zip(table.columns, columns, strict=True):
@@ -125,9 +131,13 @@ def test_inference_keeps_every_value(lochan, save):
     ("content", "expected"),
     [
         (",a,a,a\n0,1,2,3\n", [{"_c0": 0, "a": 1, "a_2": 2, "a_3": 3}]),
-        ("note\nsoon; maybe\nno\nyes\n", [{"note": n} for n in ("soon; maybe", "no", "yes")]),
+        (
+            "note\nsoon; maybe\nno\nyes\n",
+            [{"note": n} for n in ("soon; maybe", "no", "yes")],
+        ),
         ("name,tags\nx,a;b;c\n", [{"name": "x", "tags": "a;b;c"}]),
         ("a,b\n", []),
+        ('"a","b"\n"1",""\n"2","x"\n', [{"a": 1, "b": None}, {"a": 2, "b": "x"}]),
         ("Sales\nshop,2023,2024\nx,1,2\n", [{"shop": "x", "2023": 1, "2024": 2}]),
     ],
 )
@@ -144,7 +154,8 @@ def test_odd_headers(lochan, save, content, expected):
         ('n\n"1,234"\n', "column n: '1,234'", ["--decimal-separator", "."], {"n": 1234}),
         ("a;n\n0,5;1.234\n", "column n: '1.234'", ["--decimal-separator", ","],
          {"a": 0.5, "n": 1234}),
-        ("a;n\nx;1.234\n", "column n: '1.234'", ["--decimal-separator", ","], {"a": "x", "n": 1234}),
+        ("a;n\nx;1.234\n", "column n: '1.234'", ["--decimal-separator", ","],
+         {"a": "x", "n": 1234}),
         ("a,b;c\nx,y;z\n", "both ',' and ';'", ["--delimiter", ";"], {"a,b": "x,y", "c": "z"}),
         ("s\ncafé\n".encode("cp1252"), "line 2: the text is not UTF-8", ["--encoding", "cp1252"],
          {"s": "café"}),
@@ -163,7 +174,8 @@ def test_the_message_names_the_option_that_settles_it(
 
 
 @pytest.mark.parametrize(
-    ("pattern", "cell"), [("yyyyMMdd", "19990403"), ("dd.MM.yy", "03.04.99"), ("%m%d%y", "040399")]
+    ("pattern", "cell"),
+    [("yyyyMMdd", "19990403"), ("dd.MM.yy", "03.04.99"), ("%m%d%y", "040399")],
 )
 def test_dates_that_need_a_format(lochan, save, pattern, cell):
     path = save(f"d\n{cell}\n")
@@ -209,7 +221,10 @@ def test_notices_say_what_was_decided(lochan, save):
 
 @pytest.mark.parametrize(
     ("content", "notice"),
-    [("d\n1/31/24\n", "if '1/31/24' is a date, give --date-format"), ("a,1\nb,2\n", "--no-header")],
+    [
+        ("d\n1/31/24\n", "if '1/31/24' is a date, give --date-format"),
+        ("a,1\nb,2\n", "--no-header"),
+    ],
 )
 def test_notices_name_the_option_that_may_be_missing(lochan, save, content, notice):
     assert notice in lochan.run("sql", f"SELECT * FROM '{save(content)}'").stderr
@@ -217,7 +232,11 @@ def test_notices_name_the_option_that_may_be_missing(lochan, save, content, noti
 
 @pytest.mark.parametrize(
     "content",
-    ['n,x\n"1,500","1,299.50"\n2,1\n', "n;x\n1.500;1.299,50\n2;1\n", "n;x\n1 500;1 299,50\n2;1\n"],
+    [
+        'n,x\n"1,500","1,299.50"\n2,1\n',
+        "n;x\n1.500;1.299,50\n2;1\n",
+        "n;x\n1 500;1 299,50\n2;1\n",
+    ],
 )
 def test_one_column_shows_how_another_writes_thousands(lochan, save, content):
     table = lochan.arrow(f"SELECT * FROM '{save(content)}'")
@@ -242,7 +261,10 @@ def test_formulas_are_escaped_on_request(lochan):
         for option in ([], ["--escape-formulas"])
     )
     assert plain[1] == ["=1+1", " -x", 'a="', "-1", "+w==", '+"']
-    assert escaped == [["'@a", *"bcdef"], ["'=1+1", "' -x", 'a="', "-1", "'+w==", "'+\""]]
+    assert escaped == [
+        ["'@a", *"bcdef"],
+        ["'=1+1", "' -x", 'a="', "-1", "'+w==", "'+\""],
+    ]
 
 
 def test_a_late_row_widens_a_new_table(lochan, save):

@@ -386,7 +386,7 @@ static lochan_status leave_home(lch_context *ctx, lch_arena *arena, const lch_ta
     const char *folder = lch_path_join(arena, home, LCH_SHARING_FOLDER);
     lochan_error not_empty;
     LCH_NEED(folder);
-    if (all.count && lch_storage_remove(ctx, folder, &not_empty) == LOCHAN_OK)
+    if (lch_storage_remove(ctx, folder, &not_empty) == LOCHAN_OK && all.count)
         lch_storage_remove(ctx, home, &not_empty);
     return LOCHAN_OK;
 }

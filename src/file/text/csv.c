@@ -21,7 +21,8 @@ static lochan_status unquote(const lch_text_chunk *chunk, lch_span field, lch_sp
         return refuse_quotes(chunk, field, err);
     char *to = memchr(start, '"', (size_t)(end - start));
     if (!to) {
-        *out = (lch_span){start, (size_t)(end - start)};
+        bool is_null = end == start && chunk->file->quotes_all;
+        *out = (lch_span){is_null ? NULL : start, (size_t)(end - start)};
         return LOCHAN_OK;
     }
     for (const char *at = to; at < end; at++)

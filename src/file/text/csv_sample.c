@@ -152,6 +152,15 @@ static bool is_spaced(const lch_records *records, lch_record record) {
     return record.count > 1 && records->delimiter != ' ';
 }
 
+static bool quotes_all(lch_records records, lch_record record, size_t width) {
+    do {
+        for (size_t i = 0; i < LCH_MIN(record.count, width); i++)
+            if (lch_record_field(&records, record.first + i).data[0] != '"')
+                return false;
+    } while (lch_records_next(&records, &record));
+    return true;
+}
+
 /* A delimiter at the end of each row makes no column, unless some row has a value there. */
 static size_t used_width(lch_records records, lch_record header, size_t least) {
     size_t width = LCH_MAX(LCH_MIN(least, header.count), 1);
@@ -254,6 +263,7 @@ static lochan_status study(lch_text_columns *columns, lch_text_file *file, lch_t
     file->data_offset = lch_field_start(records, records->next);
     file->spaced = is_spaced(records, header);
     file->width = used_width(*records, header, file->has_header ? 0 : columns->declared_count);
+    file->quotes_all = file->has_header && quotes_all(*records, header, file->width);
     LCH_TRY(name_columns(columns, file, sample, records, header, err));
     LCH_TRY(observe_rows(columns, sample, records, whole, err));
     file->has_bare_rows = records->bare_records > 0;

@@ -14,6 +14,7 @@ typedef struct {
     char delimiter; /* 0 until it is known */
     bool has_header;
     bool spaced;               /* each delimiter has a space after it */
+    bool quotes_all;           /* every field of its sample, so "" is its only way to write NULL */
     lch_text_column **columns; /* for each field of a record */
     size_t width;
     bool has_bare_rows; /* its sample has rows of only delimiters */
