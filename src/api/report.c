@@ -3,12 +3,12 @@
 #include "engine/report/report.h"
 #include "storage/storage.h"
 
-static lochan_status save_page(lch_call *call, const lch_survey *survey, const char *path,
+static lochan_status save_page(lch_call *call, const lch_figures *figures, const char *path,
                                lochan_error *err) {
     lochan_status status;
     lch_buffer page = {0};
     lch_output *output = NULL;
-    LCH_CHECK(lch_report_page(call->arena, survey, &page, err));
+    LCH_CHECK(lch_report_page(call->arena, figures, &page, err));
     LCH_CHECK(lch_output_replace(call->ctx, path, &output, err));
     LCH_CHECK(lch_output_write(output, (lch_span[]){lch_buffer_span(&page)}, 1, err));
     status = lch_output_finish(output, err);
@@ -22,15 +22,15 @@ static lochan_status report(lch_call *call, lochan_table *handle, const char *pa
                             const char *const *options, lochan_error *err) {
     lch_table *table;
     const lch_plan *filtered = NULL;
-    lch_survey survey;
+    lch_figures figures;
     LCH_TRY(lch_call_options(call, options, "filter", err));
     LCH_TRY(lch_call_table(call, handle, &table, err));
     lch_sql_scan_request scan = {.condition = lch_call_option(call, "filter"), .limit = -1};
     if (scan.condition)
         LCH_TRY(lch_sql_scan(call->ctx, call->arena, table, &scan, false, NULL, &filtered, err));
     LCH_TRY(
-        lch_table_survey(call->ctx, call->arena, table, scan.condition, filtered, &survey, err));
-    return save_page(call, &survey, path, err);
+        lch_table_figures(call->ctx, call->arena, table, scan.condition, filtered, &figures, err));
+    return save_page(call, &figures, path, err);
 }
 
 lochan_status lochan_table_report(lochan_table *table, const char *path, const char *const *options,

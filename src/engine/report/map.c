@@ -15,7 +15,7 @@
 #define LABEL_HEIGHT 40
 
 typedef struct {
-    const lch_surveyed_partition *partition; /* NULL if it stands for several */
+    const lch_partition_figures *partition; /* NULL if it stands for several */
     int64_t partitions;
     lch_volume volume;
 } tile;
@@ -30,11 +30,11 @@ static double weight_of(const lch_volume *volume) {
     return (double)LCH_MAX(volume->bytes, volume->files);
 }
 
-static lochan_status gather_tiles(lch_arena *arena, const lch_survey *survey, area *areas,
+static lochan_status gather_tiles(lch_arena *arena, const lch_figures *figures, area *areas,
                                   lochan_error *err) {
     size_t read_count = 0;
-    for (size_t i = 0; i < survey->partition_count; i++) {
-        const lch_surveyed_partition *partition = survey->partitions[i];
+    for (size_t i = 0; i < figures->partition_count; i++) {
+        const lch_partition_figures *partition = figures->partitions[i];
         const lch_volume *volume = &partition->volume;
         area *into = &areas[partition->spec];
         bool is_read = volume->files_read > 0;
@@ -49,7 +49,7 @@ static lochan_status gather_tiles(lch_arena *arena, const lch_survey *survey, ar
         rest->volume.files_read += volume->files_read;
         rest->volume.bytes = lch_add_counts(rest->volume.bytes, volume->bytes);
     }
-    for (area *each = areas; each < areas + survey->table->spec_count; each++)
+    for (area *each = areas; each < areas + figures->table->spec_count; each++)
         for (size_t i = 0; i < LCH_COUNT(each->rest); i++)
             if (each->rest[i].partitions)
                 LCH_PUSH(arena, each->tiles, each->count, each->rest[i]);
@@ -87,9 +87,9 @@ static void add_label(lch_buffer *out, const tile *item) {
     }
 }
 
-static void add_tile(lch_buffer *out, const lch_survey *survey, size_t spec, const tile *item,
+static void add_tile(lch_buffer *out, const lch_figures *figures, size_t spec, const tile *item,
                      lch_rectangle place) {
-    const char *state = !survey->filter ? "" : item->volume.files_read ? " read" : " skipped";
+    const char *state = !figures->filter ? "" : item->volume.files_read ? " read" : " skipped";
     lch_buffer_printf(out, "<div class=\"tile spec%zu%s\" style=\"", spec % LCH_SPEC_COLOURS,
                       state);
     lch_html_length(out, "left", place.x / WIDTH);
@@ -102,7 +102,7 @@ static void add_tile(lch_buffer *out, const lch_survey *survey, size_t spec, con
     lch_format_size(out, item->volume.bytes);
     lch_buffer_string(out, " in ");
     lch_html_count(out, item->volume.files, "file");
-    if (survey->filter) {
+    if (figures->filter) {
         lch_buffer_string(out, ", of which the filter reads ");
         lch_html_count(out, item->volume.files_read, NULL);
     }
@@ -116,7 +116,7 @@ static void add_tile(lch_buffer *out, const lch_survey *survey, size_t spec, con
     lch_buffer_string(out, "</div>\n");
 }
 
-static lochan_status add_area(lch_arena *arena, const lch_survey *survey, size_t spec,
+static lochan_status add_area(lch_arena *arena, const lch_figures *figures, size_t spec,
                               const area *group, lch_rectangle space, lch_buffer *out,
                               lochan_error *err) {
     double *weights;
@@ -127,26 +127,26 @@ static lochan_status add_area(lch_arena *arena, const lch_survey *survey, size_t
         weights[i] = weight_of(&group->tiles[i].volume);
     lch_treemap(space, weights, group->count, places);
     for (size_t i = 0; i < group->count; i++)
-        add_tile(out, survey, spec, &group->tiles[i], places[i]);
+        add_tile(out, figures, spec, &group->tiles[i], places[i]);
     return LOCHAN_OK;
 }
 
-lochan_status lch_report_map(lch_arena *arena, const lch_survey *survey, lch_buffer *out,
+lochan_status lch_report_map(lch_arena *arena, const lch_figures *figures, lch_buffer *out,
                              lochan_error *err) {
-    size_t spec_count = survey->table->spec_count;
+    size_t spec_count = figures->table->spec_count;
     area *areas;
     LCH_NEW(arena, areas, spec_count);
-    LCH_TRY(gather_tiles(arena, survey, areas, err));
+    LCH_TRY(gather_tiles(arena, figures, areas, err));
     double total = 0;
     for (size_t i = 0; i < spec_count; i++)
-        total += weight_of(&survey->spec_volumes[i]);
+        total += weight_of(&figures->spec_volumes[i]);
     lch_buffer_string(out, "<div class=\"map\">\n");
     lch_rectangle space = {.height = HEIGHT};
     for (size_t i = 0; i < spec_count; i++) {
         space.x += space.width;
-        space.width = WIDTH * weight_of(&survey->spec_volumes[i]) / total;
+        space.width = WIDTH * weight_of(&figures->spec_volumes[i]) / total;
         if (areas[i].count)
-            LCH_TRY(add_area(arena, survey, i, &areas[i], space, out, err));
+            LCH_TRY(add_area(arena, figures, i, &areas[i], space, out, err));
     }
     lch_buffer_string(out, "</div>\n");
     return LOCHAN_OK;

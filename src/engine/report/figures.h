@@ -16,7 +16,7 @@ typedef struct {
     size_t spec; /* its index in the table's */
     lch_volume volume;
     int64_t overlaid_files; /* those with deletes or logs */
-} lch_surveyed_partition;
+} lch_partition_figures;
 
 typedef struct {
     int64_t files, rows, bytes; /* rows are -1 if some overlay does not say */
@@ -25,7 +25,7 @@ typedef struct {
 typedef struct {
     const lch_version *version;
     const char *spec; /* that its new files were written under, or NULL if it has none */
-} lch_surveyed_version;
+} lch_version_figures;
 
 typedef struct {
     const lch_table *table;
@@ -36,21 +36,21 @@ typedef struct {
 
     const char **spec_names; /* per spec of the table, as are the volumes */
     lch_volume *spec_volumes;
-    lch_surveyed_partition **partitions; /* largest first */
+    lch_partition_figures **partitions; /* largest first */
     size_t partition_count, partitions_read;
 
     int64_t overlaid_files;
     lch_overlay_total overlays[LCH_KEYED_LOG + 1]; /* by kind */
 
-    lch_surveyed_version *versions; /* the newest LCH_LISTED_VERSIONS, newest first */
+    lch_version_figures *versions; /* the newest LCH_LISTED_VERSIONS, newest first */
     size_t version_count;
-} lch_survey;
+} lch_figures;
 
 static inline int64_t lch_size_class_limit(size_t size_class) {
     return INT64_C(4096) << 2 * size_class;
 }
 
 /* `filtered` is the current version's plan for `filter`. Both may be NULL. */
-lochan_status lch_table_survey(lch_context *ctx, lch_arena *arena, const lch_table *table,
-                               const char *filter, const lch_plan *filtered, lch_survey *out,
-                               lochan_error *err);
+lochan_status lch_table_figures(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                                const char *filter, const lch_plan *filtered, lch_figures *out,
+                                lochan_error *err);
