@@ -56,6 +56,21 @@ static lochan_status is_free(lch_hudi_lock *lock, lch_arena *arena, lch_span con
     return LOCHAN_OK;
 }
 
+/* Nobody takes over a lease that has just begun, so after a swap in doubt, the lock of another
+ * writer means a lost race. */
+static lochan_status take_over(lch_hudi_lock *lock, lch_arena *arena, lch_span old,
+                               lochan_error *err) {
+    lochan_status status = put(lock, &old, false, err);
+    lochan_error ignored;
+    lch_span now;
+    if (status != LOCHAN_IO || !lock->held || !lch_path_is_remote(lock->path) ||
+        lch_storage_read(&lock->ctx, arena, lock->path, &now, &ignored) != LOCHAN_OK ||
+        lch_span_equal(now, old))
+        return status;
+    lock->held = strcmp(now.data, lock->content) == 0;
+    return lock->held ? LOCHAN_OK : LOCHAN_CONFLICT;
+}
+
 static lochan_status try_to_take(lch_hudi_lock *lock, lch_arena *arena, lochan_error *err) {
     lch_span content;
     bool free;
@@ -64,7 +79,7 @@ static lochan_status try_to_take(lch_hudi_lock *lock, lch_arena *arena, lochan_e
         return put(lock, NULL, false, err);
     LCH_TRY(status);
     LCH_TRY(is_free(lock, arena, content, &free, err));
-    return free ? put(lock, &content, false, err) : LOCHAN_CONFLICT;
+    return free ? take_over(lock, arena, content, err) : LOCHAN_CONFLICT;
 }
 
 lochan_status lch_hudi_lock_take(lch_context *ctx, lch_arena *arena, const lch_table *table,

@@ -78,10 +78,32 @@ void lch_hudi_end(lch_context *ctx, lch_written *written, bool abandoned) {
     lch_free(write);
 }
 
+/* Other threads may be placing partitions that storage does not show yet. Call it under the lock.
+ */
+static lochan_status claim_folders(lch_hudi_write *write, const char *partition, bool *nests,
+                                   lochan_error *err) {
+    static const char as_partition, as_parent;
+    for (const char *end = partition; *end;) {
+        end = strchrnul(end + 1, '/');
+        lch_span folder = {partition, (size_t)(end - partition)};
+        const void *role = *end ? &as_parent : &as_partition,
+                   *earlier = lch_map_get(&write->folders, folder);
+        *nests |= earlier && earlier != role;
+        if (!earlier)
+            LCH_NEED(lch_map_put(&write->folders, &write->arena, folder, role));
+    }
+    return LOCHAN_OK;
+}
+
 /* Hudi looks for no partition below another, so the rows of the deeper one would be lost. */
-static lochan_status check_nesting(lch_context *ctx, lch_arena *arena, const lch_table *table,
+static lochan_status check_nesting(lch_context *ctx, lch_arena *arena, lch_hudi_write *write,
                                    const char *partition, const char *folder, lochan_error *err) {
+    const lch_table *table = write->table;
     bool nests = false;
+    pthread_mutex_lock(&write->lock);
+    lochan_status status = claim_folders(write, partition, &nests, err);
+    pthread_mutex_unlock(&write->lock);
+    LCH_TRY(status);
     for (const char *end = partition; !nests && (end = strchr(end + 1, '/'));) {
         const char *marker = lch_arena_printf(arena, "%s/%.*s/" LCH_HUDI_PARTITION_MARKER,
                                               table->location, (int)(end - partition), partition);
@@ -103,7 +125,7 @@ static lochan_status check_nesting(lch_context *ctx, lch_arena *arena, const lch
     return LOCHAN_OK;
 }
 
-static lochan_status mark_partition(lch_context *ctx, lch_arena *arena, const lch_hudi_write *write,
+static lochan_status mark_partition(lch_context *ctx, lch_arena *arena, lch_hudi_write *write,
                                     const char *partition, const char *marker, lochan_error *err) {
     const lch_table *table = write->table;
     lch_file_info info;
@@ -118,7 +140,7 @@ static lochan_status mark_partition(lch_context *ctx, lch_arena *arena, const lc
         lch_arena_printf(arena, "commitTime=%s\npartitionDepth=%d\n", write->time, depth);
     LCH_NEED(folder && text);
     if (table->spec->count == 1 && !lch_hudi_property_is(table, LCH_HUDI_URL_ENCODE, "true"))
-        LCH_TRY(check_nesting(ctx, arena, table, partition, folder, err));
+        LCH_TRY(check_nesting(ctx, arena, write, partition, folder, err));
     return lch_storage_replace(ctx, marker, lch_span_of(text), err);
 }
 

@@ -18,6 +18,7 @@ typedef struct {
     pthread_mutex_t lock; /* for the rest */
     lch_arena arena;
     lch_map partitions;  /* whose folders are ready */
+    lch_map folders;     /* of new partitions, and those above them */
     const char **placed; /* every base file and log, as a path to open */
     size_t placed_count;
     const char **partition_markers;
