@@ -77,7 +77,7 @@ class Model:
         for query, rows in zip(queries, found, strict=True):
             assert Counter(rows) == self.rows(query), query
         for version, _, _, parent, is_current, _ in history:
-            if is_current and version not in self.versions:
+            if version not in self.versions and (is_current or statement.startswith("OPTIMIZE")):
                 copy = f"v{self.fresh()}"
                 self.duck.execute(f"CREATE TABLE {copy} AS FROM t")
                 state = (dict(self.columns), self.number, self.shape, self.spec)

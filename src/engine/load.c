@@ -103,6 +103,7 @@ static lochan_status check_partitioning(const loader *load, const lch_table *tab
                     "it with %s",
                     table->label, current, request->partition_by,
                     table->can.evolve_spec ? "ALTER TABLE ... ADD PARTITION FIELD"
+                    : table->keying        ? "CREATE TABLE ... AS SELECT, as a new table"
                                            : "CREATE OR REPLACE TABLE ... AS SELECT");
 }
 
