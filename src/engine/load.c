@@ -126,6 +126,13 @@ static lochan_status adapt_table(const loader *load, lch_transaction *txn,
     return request->partition_by ? check_partitioning(load, txn->table, err) : LOCHAN_OK;
 }
 
+static bool has_new_column(const lch_table *table, const lch_field *incoming) {
+    bool found = false;
+    for (size_t i = 0; i < incoming->child_count; i++)
+        found |= lch_field_child(table->schema, incoming->children[i].name) == LCH_NO_CHILD;
+    return found;
+}
+
 static lochan_status write_rows(lch_transaction *txn, void *state, lochan_error *err) {
     loader *load = state;
     const lch_load_request *request = load->request;
@@ -145,7 +152,12 @@ static lochan_status write_rows(lch_transaction *txn, void *state, lochan_error 
     }
     /* A new table has the input's columns in order, but may have had to rename some. */
     lch_matching matching = {.by_position = load->creating};
-    LCH_TRY(lch_conform(&txn->arena, rows, txn->table->schema, &matching, &rows, err));
+    const lch_field *incoming = rows->schema;
+    lochan_status status =
+        lch_conform(&txn->arena, rows, txn->table->schema, &matching, &rows, err);
+    if (status == LOCHAN_INVALID && !load->creating && has_new_column(txn->table, incoming))
+        return lch_fail(err, status, "%s; --merge-schema adds new columns", err->message);
+    LCH_TRY(status);
     if (request->mode == LCH_LOAD_APPEND || load->creating)
         return lch_append(txn, rows, NULL, &load->result, err);
     lch_overwrite_request overwrite = {.rows = rows, .blind = true};
