@@ -204,7 +204,8 @@ static lochan_status join_jobs(writer *self, size_t left, lochan_error *err) {
 
 /* The rows of a keyed table name their file, so it is chosen before they are encoded, by how well
  * earlier rows have packed. */
-static lochan_status place_pending(writer *self, partition *target, lochan_error *err) {
+static lochan_status place_pending(writer *self, lch_arena *arena, partition *target,
+                                   lochan_error *err) {
     lch_transaction *txn = self->series.txn;
     int64_t raw = self->written_bytes;
     double packing = raw ? (double)self->series.bytes / (double)raw : 0.5;
@@ -214,15 +215,38 @@ static lochan_status place_pending(writer *self, partition *target, lochan_error
     LCH_TRY(lch_transaction_announce(txn, self->operation, err));
     target->place = (lch_row_place){target->sink.partition, .file_number = txn->file_count++};
     target->placed_bytes = 0;
-    return txn->keyed->place(self->ctx, &self->values, txn->table,
+    return txn->keyed->place(self->ctx, arena, txn->table,
                              self->successor ? self->successor->previous : NULL, &txn->written,
                              &target->place, err);
+}
+
+static lochan_status place_first_file(void *state, size_t index, lochan_error *err) {
+    writer *self = state;
+    partition *target = self->partitions[index];
+    if (target->place.path || !target->pending.rows)
+        return LOCHAN_OK;
+    lch_arena arena = {0};
+    lochan_status status = place_pending(self, &arena, target, err);
+    pthread_mutex_lock(&self->lock);
+    lch_arena_absorb(&self->values, &arena);
+    pthread_mutex_unlock(&self->lock);
+    return status;
+}
+
+/* Placing a remote file takes several requests, so the partitions that are left do it at once. */
+static lochan_status place_first_files(writer *self, lochan_error *err) {
+    lch_transaction *txn = self->series.txn;
+    if (!txn->table->keying || self->partition_count < 2 ||
+        !lch_path_is_remote(txn->table->location))
+        return LOCHAN_OK;
+    LCH_TRY(lch_transaction_announce(txn, self->operation, err));
+    return lch_parallel_io(self->ctx, self->partition_count, place_first_file, self, err);
 }
 
 static lochan_status flush(writer *self, partition *target, bool is_last, lochan_error *err) {
     LCH_TRY(join_jobs(self, is_last ? self->job_capacity - 1 : (size_t)self->ctx->threads, err));
     if (self->series.txn->table->keying && target->pending.rows)
-        LCH_TRY(place_pending(self, target, err));
+        LCH_TRY(place_pending(self, &self->values, target, err));
     group_job *job = &self->jobs[self->jobs_started++ % self->job_capacity];
     *job = (group_job){{run_job}, self, target, target->pending, is_last, .place = target->place};
     target->place.first_row += target->pending.rows;
@@ -417,6 +441,7 @@ static lochan_status write_rows(lch_transaction *txn, lch_source *rows,
     LCH_CHECK(start_writer(&self, err));
     LCH_CHECK(lch_scatter(txn->ctx, &self.arena, txn->table, rows, &rows, err));
     LCH_CHECK(lch_source_each(txn->ctx, rows, add_batch, &self, err));
+    LCH_CHECK(place_first_files(&self, err));
     for (size_t i = 0; i < self.partition_count; i++)
         LCH_CHECK(flush(&self, self.partitions[i], true, err));
     LCH_CHECK(join_jobs(&self, 0, err));
