@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "base/system.h"
+#include "base/tasks.h"
 #include "codec/json.h"
 #include "storage/same_folder.h"
 #include "storage/storage.h"
@@ -119,22 +120,65 @@ static const char *next_ending(const char *path) {
     return slash ? slash + 1 : NULL;
 }
 
+typedef struct {
+    const char *path;
+    lch_arena arena;
+    records found;
+} searched_folder;
+
 /* What other tables need, among the files of one. */
 typedef struct {
     lch_context *ctx;
     const lch_table *table;
     lch_arena arena;
-    const char *root;
-    lch_map visited; /* folders */
-    lch_map needed;  /* the end of a path, to the record that lists it */
+    searched_folder *folders;
+    size_t folder_count;
+    lch_map listed; /* those folders */
+    lch_map needed; /* the end of a path, to the record that lists it */
 } claims;
 
-static lochan_status visit_folder(claims *known, const char *folder, lochan_error *err) {
-    records found = {0};
-    LCH_NEED(lch_map_put(&known->visited, &known->arena, lch_span_of(folder), known));
-    LCH_TRY(read_records(known->ctx, &known->arena, folder, &found, err));
-    for (size_t i = 0; i < found.count; i++) {
-        const record *entry = &found.items[i];
+static lochan_status add_folder(claims *known, const char *folder, lochan_error *err) {
+    LCH_PUSH(&known->arena, known->folders, known->folder_count, (searched_folder){folder});
+    return LCH_GOT(lch_map_put(&known->listed, &known->arena, lch_span_of(folder), known));
+}
+
+/* A partition's folder can be opened as a table too, so a record may lie below or above. */
+static lochan_status add_folders_above(claims *known, const char *root, const char *path,
+                                       lochan_error *err) {
+    LCH_NEED(path = lch_path_normal(&known->arena, path));
+    while (lch_path_inside(root, path) || strchr(lch_path_name(path), '=')) {
+        LCH_NEED(path = lch_path_parent(&known->arena, path));
+        if (lch_map_get(&known->listed, lch_span_of(path)))
+            break;
+        LCH_TRY(add_folder(known, path, err));
+    }
+    return lch_map_get(&known->listed, lch_span_of(root)) ? LOCHAN_OK
+                                                          : add_folder(known, root, err);
+}
+
+static lochan_status search_folder(void *state, size_t index, lochan_error *err) {
+    claims *known = state;
+    searched_folder *folder = &known->folders[index];
+    return read_records(known->ctx, &folder->arena, folder->path, &folder->found, err);
+}
+
+static lochan_status gather_claims(claims *known, const char *const *paths, size_t count,
+                                   lochan_error *err) {
+    const char *root;
+    LCH_NEED(root = lch_path_normal(&known->arena, known->table->location));
+    for (size_t i = 0; i < count; i++)
+        LCH_TRY(add_folders_above(known, root, paths[i], err));
+    lochan_status status =
+        lch_parallel_for(known->ctx, known->folder_count, search_folder, known, err);
+    records all = {0};
+    for (size_t i = 0; i < known->folder_count; i++)
+        lch_arena_absorb(&known->arena, &known->folders[i].arena);
+    LCH_TRY(status);
+    for (size_t i = 0; i < known->folder_count; i++)
+        for (size_t k = 0; k < known->folders[i].found.count; k++)
+            LCH_PUSH(&known->arena, all.items, all.count, known->folders[i].found.items[k]);
+    for (size_t i = 0; i < all.count; i++) {
+        const record *entry = &all.items[i];
         for (size_t k = 0; !is_of(entry, known->table) && k < entry->files.count; k++)
             LCH_NEED(lch_map_put(&known->needed, &known->arena, lch_span_of(entry->files.items[k]),
                                  entry));
@@ -142,21 +186,9 @@ static lochan_status visit_folder(claims *known, const char *folder, lochan_erro
     return LOCHAN_OK;
 }
 
-/* A partition's folder can be opened as a table too, so a record may lie below or above. */
 static lochan_status find_claim(claims *known, const char *path, const record **out,
                                 lochan_error *err) {
-    if (!known->root)
-        LCH_NEED(known->root = lch_path_normal(&known->arena, known->table->location));
     LCH_NEED(path = lch_path_normal(&known->arena, path));
-    for (const char *folder = path;
-         lch_path_inside(known->root, folder) || strchr(lch_path_name(folder), '=');) {
-        LCH_NEED(folder = lch_path_parent(&known->arena, folder));
-        if (lch_map_get(&known->visited, lch_span_of(folder)))
-            break;
-        LCH_TRY(visit_folder(known, folder, err));
-    }
-    if (!lch_map_get(&known->visited, lch_span_of(known->root)))
-        LCH_TRY(visit_folder(known, known->root, err));
     for (*out = NULL; path && !*out; path = next_ending(path))
         *out = lch_map_get(&known->needed, lch_span_of(path));
     return LOCHAN_OK;
@@ -167,7 +199,8 @@ lochan_status lch_sharing_spare(lch_context *ctx, const lch_table *table, const 
     claims known = {ctx, table};
     const record *claim, *last = NULL;
     size_t kept = 0;
-    lochan_status status = LOCHAN_OK;
+    lochan_status status;
+    LCH_CHECK(gather_claims(&known, paths, *count, err));
     for (size_t i = 0; i < *count; i++) {
         LCH_CHECK(find_claim(&known, paths[i], &claim, err));
         if (claim)
@@ -188,7 +221,8 @@ lochan_status lch_sharing_refuse(lch_context *ctx, const lch_table *table, const
                                  size_t count, lochan_error *err) {
     claims known = {ctx, table};
     const record *claim = NULL;
-    lochan_status status = LOCHAN_OK;
+    lochan_status status;
+    LCH_CHECK(gather_claims(&known, paths, count, err));
     for (size_t i = 0; i < count && !claim; i++)
         LCH_CHECK(find_claim(&known, paths[i], &claim, err));
     if (claim)
