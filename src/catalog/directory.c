@@ -14,6 +14,7 @@ static const struct {
     {"metadata/version-hint.text", "iceberg"},
     {"_delta_log/00000000000000000000.json", "delta"},
     {"_delta_log/_last_checkpoint", "delta"},
+    {".hoodie/hoodie.properties", "hudi"},
 };
 
 /* Gives NULL if the folder is no table. */
@@ -173,9 +174,9 @@ static lochan_status alter_namespace(lch_context *ctx, lch_catalog *catalog, con
     return refuse_properties(err);
 }
 
-static lochan_status lookup(lch_context *ctx, lch_arena *arena, lch_catalog *catalog,
-                            const char *namespace, const char *name, lch_catalog_entry *out,
-                            lochan_error *err) {
+static lochan_status find_table(lch_context *ctx, lch_arena *arena, lch_catalog *catalog,
+                                const char *namespace, const char *name, lch_catalog_entry *out,
+                                lochan_error *err) {
     const char *folder;
     folder_kind kind;
     LCH_TRY(find_namespace(ctx, arena, catalog, namespace, &folder, &kind, err));
@@ -187,11 +188,22 @@ static lochan_status lookup(lch_context *ctx, lch_arena *arena, lch_catalog *cat
     return out->format ? LOCHAN_OK : lch_no_such_table(catalog, namespace, name, err);
 }
 
+static lochan_status lookup(lch_context *ctx, lch_arena *arena, lch_catalog *catalog,
+                            const char *namespace, const char *name, lch_catalog_entry *out,
+                            lochan_error *err) {
+    lch_glance glance;
+    lch_glance_begin(ctx, &glance);
+    lochan_status status = find_table(ctx, arena, catalog, namespace, name, out, err);
+    lch_glance_end(&glance);
+    return status;
+}
+
 /* Whether an attempt to create a table may have left this in its folder. */
 static lochan_status is_leftover(lch_context *ctx, lch_arena *arena, const lch_file_info *entry,
                                  bool *out, lochan_error *err) {
     const char *name = lch_path_name(entry->path);
-    *out = !strcmp(name, "data") || !strcmp(name, "metadata") || !strcmp(name, "_delta_log");
+    *out = !strcmp(name, "data") || !strcmp(name, "metadata") || !strcmp(name, "_delta_log") ||
+           !strcmp(name, ".hoodie");
     if (*out || !entry->is_folder || !strchr(name, '='))
         return LOCHAN_OK;
     lch_file_info *files;

@@ -38,11 +38,13 @@ def test_properties_beat_the_environment_which_beats_the_files(
 ):
     (tmp_path / ".aws").mkdir()
     (tmp_path / ".aws" / "config").write_text(
-        f"[default]\nendpoint_url = {bucket.endpoint}\n[profile work]\nendpoint_url={bucket.endpoint}/"
+        f"[default]\nendpoint_url = {bucket.endpoint}\n"
+        f"[profile work]\nendpoint_url={bucket.endpoint}/"
     )
     (tmp_path / ".aws" / "credentials").write_text(
         "[default]\naws_access_key_id=nobody\naws_secret_access_key=x\naws_session_token=old\n"
-        f"# a comment\r\n[ work ]\r\nAWS_ACCESS_KEY_ID = {KEY_ID}\r\naws_secret_access_key = {SECRET}\r\n"
+        f"# a comment\r\n[ work ]\r\nAWS_ACCESS_KEY_ID = {KEY_ID}\r\n"
+        f"aws_secret_access_key = {SECRET}\r\n"
     )
     lochan = command(tmp_path, endpoint=bucket.endpoint)
     assert "403" in lochan.error(query)
