@@ -75,6 +75,12 @@ typedef struct lch_format {
     lochan_status (*load)(lch_context *ctx, const lch_address *address, const lch_table *previous,
                           lch_table **out, lochan_error *err);
 
+    /* For a format whose tables list only their recent versions; else NULL. Gives the same table
+     * with every version that is left, for reading. It lives as long as `table`, and what both
+     * know has the same id in both. Any thread may call it. */
+    lochan_status (*load_history)(lch_context *ctx, const lch_table *table, const lch_table **out,
+                                  lochan_error *err);
+
     /* Changes a type that is not nested to the nearest one that the format stores, or refuses it.
      */
     lochan_status (*stored_type)(lch_type *type, lochan_error *err);
