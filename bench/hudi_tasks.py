@@ -31,10 +31,26 @@ SPARK_OPTIONS = {
 }
 
 
+def in_zone(rows: Any, zone: str | None) -> Any:
+    """hudi-rs cannot read a timestamp that has no zone."""
+    import pyarrow as pa
+
+    moments = rows["ts"].cast(pa.timestamp("us", zone))
+    return rows.set_column(rows.column_names.index("ts"), "ts", moments)
+
+
+def save_changes(folder: Path, rows: Any) -> Path:
+    import pyarrow.parquet as pq
+
+    pq.write_table(in_zone(rows, "UTC"), folder / "changes.parquet")
+    return folder / "changes.parquet"
+
+
 def create(folder: Path, kind: str, rows: Any) -> None:
     import lochan
 
     properties = {"type": kind, "primaryKey": "event_id", "preCombineField": "ts"}
+    rows = in_zone(rows, "UTC")
     lochan.write(folder, rows, format="hudi", partition_by="month(ts)", properties=properties)
 
 
@@ -97,7 +113,7 @@ def shared_table(space: "Workspace", kind: str, changed: bool) -> Path:
         shutil.rmtree(folder, ignore_errors=True)
         create(folder, kind, space.read("events"))
         if changed:
-            upsert_with_lochan(folder, space.inputs / "changes.parquet")
+            upsert_with_lochan(folder, save_changes(space.tables, space.read("changes")))
         folder.with_suffix(".done").touch()
     return folder
 
@@ -105,12 +121,10 @@ def shared_table(space: "Workspace", kind: str, changed: bool) -> Path:
 def warm_up_table(space: "Workspace", kind: str) -> tuple[Path, Path]:
     """A tiny table, and a file of changes to it."""
     import datasets
-    import pyarrow.parquet as pq
 
     folder, rows = space.empty_table("warm-up"), datasets.events(WARM_UP_ROWS)
     create(folder / "t", kind, rows.slice(WARM_UP_ROWS // 2))
-    pq.write_table(rows, folder / "changes.parquet")
-    return folder / "t", folder / "changes.parquet"
+    return folder / "t", save_changes(folder, rows)
 
 
 @contextmanager
@@ -123,8 +137,8 @@ def upsert(kind: str, space: "Workspace") -> Iterator["Trial"]:
     run = start_spark(space.empty_table("spark")) if is_spark else upsert_with_lochan
     run(*warm_up_table(space, kind))
     yield Trial(
-        partial(run, folder, space.inputs / "changes.parquet"),
-        lambda _: checks.fingerprint(scan_with_hudi_rs(folder), answers["columns"]),
+        partial(run, folder, save_changes(space.tables, space.read("changes"))),
+        lambda _: checks.fingerprint(in_zone(scan_with_hudi_rs(folder), None), answers["columns"]),
         answers["merged"],
         folder,
     )
@@ -141,6 +155,6 @@ def scan(space: "Workspace") -> Iterator["Trial"]:
     run(tiny)
     yield Trial(
         partial(run, folder),
-        lambda rows: checks.fingerprint(rows, answers["columns"]),
+        lambda rows: checks.fingerprint(in_zone(rows, None), answers["columns"]),
         answers["merged"],
     )

@@ -1,4 +1,4 @@
-"""Spark with Hudi, in a process of its own: Hudi and Delta each want to be the session's catalog."""
+"""Spark with Hudi, in a process of its own: both Hudi and Delta replace the catalog."""
 
 import multiprocessing
 import os

@@ -45,7 +45,9 @@ class Table:
     def create(self, kind, columns=COLUMNS, by="part", key="id", engine=None):
         clauses = f"({columns}) USING hudi" + (f" PARTITIONED BY ({by})" if by else "")
         keys = f", primaryKey = '{key}', preCombineField = 'seq'" if key else ""
-        properties = f"TBLPROPERTIES (type = '{kind}'{keys})"
+        # A JVM's instants must ascend over all tables, so none of them may count in local time.
+        zone = ", hoodie.table.timeline.timezone = 'UTC'" if engine else ""
+        properties = f"TBLPROPERTIES (type = '{kind}'{keys}{zone})"
         if engine:
             self.name = f"t{abs(hash(self.path))}"
             self.hudi.sql(f"CREATE TABLE {self.name} {clauses} LOCATION '{self.path}' {properties}")
