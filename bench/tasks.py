@@ -15,6 +15,7 @@ from typing import Any
 
 import checks
 import contenders
+import hudi_tasks
 
 COMMITS = 200
 WARM_UP_ROWS = 40
@@ -223,5 +224,11 @@ TASKS = {
         Task("merge", "MERGE {percent} rows into events", "events", TABLE_FORMATS, merge),
         Task("merge-512mb", "The same MERGE with `--memory-limit 512MB`", "events",
              ("lochan-command",), merge),
+        Task("hudi-cow", "Upsert {percent} rows into Hudi, copy-on-write", "events",
+             hudi_tasks.UPSERTERS, partial(hudi_tasks.upsert, "cow")),
+        Task("hudi-mor", "Upsert {percent} rows into Hudi, merge-on-read", "events",
+             hudi_tasks.UPSERTERS, partial(hudi_tasks.upsert, "mor")),
+        Task("hudi-scan", "Scan that merge-on-read table to Arrow", "events",
+             hudi_tasks.SCANNERS, hudi_tasks.scan),
     ]
 }  # fmt: skip

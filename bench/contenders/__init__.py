@@ -15,7 +15,7 @@ Each opens its table anew. All write zstd, and otherwise keep their default sett
 import importlib
 from types import ModuleType
 
-PACKAGES = ("lochan", "pyiceberg", "deltalake", "polars", "duckdb")
+PACKAGES = ("lochan", "pyiceberg", "deltalake", "polars", "duckdb", "pyspark", "hudi")
 
 
 def load(name: str) -> ModuleType:
