@@ -117,3 +117,7 @@ bool end_fault(void) {
     last_link = NULL;
     return remaining < 0;
 }
+
+long fault_stride(long usual) {
+    return getenv("LOCHAN_ALL_FAULTS") ? 1 : usual;
+}

@@ -18,3 +18,7 @@ void start_fault(fault_kind kind, long spared);
 
 /* Tells whether the fault was reached. After a power loss, discards what was not synced. */
 bool end_fault(void);
+
+/* How far to step from one moment to the next, where a statement has too many to try them all in
+ * every run: `usual`, or 1 if LOCHAN_ALL_FAULTS is set. */
+long fault_stride(long usual);

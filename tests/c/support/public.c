@@ -61,7 +61,9 @@ static size_t files_seen;
 
 static int count_file(const char *path, const struct stat *info, int kind, struct FTW *place) {
     (void)info;
-    files_seen += kind == FTW_F && !strstr(path + place->base, "catalog.db");
+    /* Another writer may rely on a Hudi partition's marker at once, so a failure leaves it. */
+    files_seen += kind == FTW_F && !strstr(path + place->base, "catalog.db") &&
+                  !strstr(path + place->base, ".hoodie_partition_metadata");
     return 0;
 }
 
