@@ -111,6 +111,8 @@ static const lch_expr *user_in_filter(const lch_plan *plan, int32_t id) {
 
 static bool note_older_files(const note *self) {
     const lch_spec *current = self->plan->table->spec;
+    if (!self->plan->table->can.evolve_spec)
+        return false;
     for (size_t i = 0; i < current->count; i++) {
         lch_partition_field *field = &current->fields[i];
         if (lch_spec_has_term(self->spec, field) ||

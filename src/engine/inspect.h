@@ -55,6 +55,9 @@ void lch_format_definition(lch_buffer *out, const lch_table *table);
 void lch_format_constraints(lch_buffer *out, const lch_table *table);
 void lch_format_sort_order(lch_buffer *out, const lch_table *table);
 
+/* A format may store a constraint as a property, which only ADD CONSTRAINT sets. */
+bool lch_holds_constraint(const lch_table *table, const lch_option *property);
+
 /* Rows of STRING columns, gathered cell by cell. Starts as {0}. */
 typedef struct {
     const char **cells; /* borrowed; NULL is NULL */

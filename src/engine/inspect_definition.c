@@ -193,8 +193,7 @@ static void format_partitioning(lch_buffer *out, const lch_table *table) {
     lch_buffer_byte(out, ')');
 }
 
-/* A format may store a constraint as a property, which only ADD CONSTRAINT sets. */
-static bool holds_constraint(const lch_table *table, const lch_option *property) {
+bool lch_holds_constraint(const lch_table *table, const lch_option *property) {
     for (size_t i = 0; i < table->constraint_count; i++)
         if (lch_ends_with(property->key, table->constraints[i].name) &&
             strcmp(property->value, table->constraints[i].condition) == 0)
@@ -209,7 +208,7 @@ static void format_properties(lch_buffer *out, const lch_table *table) {
         lch_buffer_printf(out, "%s'format-version' = '%d'", opening, table->format_version);
     for (size_t i = 0; i < table->properties.count; i++) {
         const lch_option *property = &table->properties.items[i];
-        if (holds_constraint(table, property))
+        if (lch_holds_constraint(table, property))
             continue;
         lch_buffer_string(out, opened ? ",\n  " : opening);
         opened = true;

@@ -5,6 +5,8 @@
 #include "engine/inspect.h"
 #include "expr/parser.h"
 
+#include <strings.h>
+
 bool lch_spec_has_term(const lch_spec *spec, const lch_partition_field *term) {
     for (size_t i = 0; i < spec->count; i++)
         if (lch_same_term(&spec->fields[i], term))
@@ -55,29 +57,23 @@ lochan_status lch_scheme_of(lch_arena *arena, const lch_table *table, lch_spec *
     return LOCHAN_OK;
 }
 
-lochan_status lch_declared_columns(lch_arena *arena, const lch_table *table, lch_field *out,
-                                   lochan_error *err) {
-    *out = (lch_field){"", LCH_TYPE(LCH_STRUCT)};
-    for (size_t i = 0; i < table->schema->child_count; i++)
-        if (!table->schema->children[i].stamped)
-            LCH_PUSH(arena, out->children, out->child_count, table->schema->children[i]);
-    return LOCHAN_OK;
-}
-
 /* The format's own rules decide: it stages a table in a folder that does not exist, and that table
  * is never published. */
-lochan_status lch_scheme_allowed(lch_context *ctx, const lch_table *table, const lch_spec *spec,
-                                 bool *allowed, lochan_error *err) {
+lochan_status lch_scheme_allowed(lch_context *ctx, const lch_blueprint *blueprint,
+                                 const lch_spec *spec, bool *allowed, lochan_error *err) {
+    const lch_table *table = blueprint->table;
+    *allowed = table->can.evolve_spec;
+    if (*allowed)
+        return LOCHAN_OK;
     lch_arena arena = {0};
     lch_table *staged = NULL;
-    lch_field columns;
-    lch_table_definition asked = {&columns, *spec, .properties = table->properties}, prepared;
+    lch_table_definition asked = {&blueprint->columns, *spec, .properties = blueprint->properties};
+    lch_table_definition prepared;
     char uuid[LCH_UUID_TEXT];
     lch_uuid_new(uuid);
     lch_address nowhere = {.path = lch_arena_printf(&arena, "%s/%s", table->location, uuid)};
     lochan_status status;
     LCH_CHECK(LCH_GOT(nowhere.path));
-    LCH_CHECK(lch_declared_columns(&arena, table, &columns, err));
     LCH_CHECK(lch_definition_prepare(&arena, table->format, &asked, &prepared, err));
     status = table->format->create(ctx, &nowhere, &prepared, &staged, err);
 done:
@@ -87,27 +83,87 @@ done:
     return status == LOCHAN_INVALID || status == LOCHAN_UNSUPPORTED ? LOCHAN_OK : status;
 }
 
+static bool is_carried(const lch_table *table, const lch_option *property) {
+    for (const char *const *own = table->format->own_properties; own && *own; own++)
+        if (lch_starts_with(property->key, *own))
+            return false;
+    return !lch_holds_constraint(table, property);
+}
+
+static lochan_status sift_properties(lch_context *ctx, lch_arena *arena, lch_blueprint *self,
+                                     lochan_error *err) {
+    lch_options all = self->properties, *kept = &self->properties;
+    *kept = (lch_options){0};
+    for (size_t i = 0; i < all.count; i++) {
+        bool allowed;
+        LCH_PUSH(arena, kept->items, kept->count, all.items[i]);
+        LCH_TRY(lch_scheme_allowed(ctx, self, &(lch_spec){0}, &allowed, err));
+        if (!allowed) {
+            kept->count--;
+            LCH_PUSH(arena, self->refused.items, self->refused.count, all.items[i]);
+        }
+    }
+    return LOCHAN_OK;
+}
+
+lochan_status lch_blueprint_of(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                               lch_blueprint *out, lochan_error *err) {
+    *out = (lch_blueprint){table, {"", LCH_TYPE(LCH_STRUCT)}};
+    for (size_t i = 0; i < table->schema->child_count; i++)
+        if (!table->schema->children[i].stamped)
+            LCH_PUSH(arena, out->columns.children, out->columns.child_count,
+                     table->schema->children[i]);
+    for (size_t i = 0; i < table->properties.count; i++)
+        if (is_carried(table, &table->properties.items[i]))
+            LCH_PUSH(arena, out->properties.items, out->properties.count,
+                     table->properties.items[i]);
+    bool allowed;
+    LCH_TRY(lch_scheme_allowed(ctx, out, &(lch_spec){0}, &allowed, err));
+    return allowed ? LOCHAN_OK : sift_properties(ctx, arena, out, err);
+}
+
 static void begin_statement(lch_buffer *out, const char *words, const lch_address *address) {
     lch_buffer_printf(out, "%s%s ", out->size ? "; " : "", words);
     lch_format_table_name(out, address);
 }
 
-static void format_missing_fields(lch_buffer *out, const lch_table *table, const char *verb,
-                                  const lch_spec *from, const lch_spec *other) {
+/* A field is called after its source and transform, such as ts_day, unless a column may be. */
+static void format_free_name(lch_buffer *out, const lch_field *schema,
+                             const lch_partition_field *field) {
+    static const char *const words[LCH_UNKNOWN_TRANSFORM + 1] = {
+        [LCH_YEAR] = "year", [LCH_MONTH] = "month",   [LCH_DAY] = "day",
+        [LCH_HOUR] = "hour", [LCH_BUCKET] = "bucket", [LCH_TRUNCATE] = "trunc"};
+    const char *word = words[field->transform.kind];
+    const char *source = lch_field_by_id(schema, field->source_id)->name;
+    size_t size = strlen(source);
+    bool taken = false;
+    for (size_t i = 0; word && i < schema->child_count; i++) {
+        const char *name = schema->children[i].name;
+        taken |= strncasecmp(name, source, size) == 0 && name[size] == '_' &&
+                 strncasecmp(name + size + 1, word, strlen(word)) == 0;
+    }
+    if (taken)
+        lch_buffer_printf(out, " AS %s_of_field_%d", word, lch_id_to_stored(field->source_id));
+}
+
+static void format_edits(lch_buffer *out, const lch_table *table, const lch_spec *spec, bool adds) {
+    const lch_spec *from = adds ? spec : table->spec, *other = adds ? table->spec : spec;
     for (size_t i = 0; i < from->count; i++) {
-        if (!lch_partition_is_listed(&from->fields[i]) ||
-            lch_spec_has_term(other, &from->fields[i]))
+        const lch_partition_field *field = &from->fields[i];
+        if (!lch_partition_is_listed(field) || lch_spec_has_term(other, field))
             continue;
         begin_statement(out, "ALTER TABLE", &table->address);
-        lch_buffer_printf(out, " %s PARTITION FIELD ", verb);
-        lch_partition_field_format(out, table->schema, &from->fields[i]);
+        lch_buffer_string(out, adds ? " ADD PARTITION FIELD " : " DROP PARTITION FIELD ");
+        lch_partition_field_format(out, table->schema, field);
+        if (adds)
+            format_free_name(out, table->schema, field);
     }
 }
 
 static void format_evolution(lch_buffer *out, const lch_table *table, const lch_spec *spec,
                              int32_t sort_id) {
-    format_missing_fields(out, table, "DROP", table->spec, spec);
-    format_missing_fields(out, table, "ADD", spec, table->spec);
+    format_edits(out, table, spec, false);
+    format_edits(out, table, spec, true);
     if (sort_id != LCH_NO_ID) {
         begin_statement(out, "ALTER TABLE", &table->address);
         lch_buffer_string(out, " WRITE ORDERED BY ");
@@ -150,26 +206,28 @@ static void format_rename(lch_buffer *out, const lch_address *from, const lch_ad
 }
 
 /* A format that cannot replace its partitioning gets a copy, which then takes the table's name. */
-static lochan_status format_copy(lch_arena *arena, lch_buffer *out, const lch_table *table,
+static lochan_status format_copy(lch_arena *arena, lch_buffer *out, const lch_blueprint *blueprint,
                                  const lch_spec *spec, int32_t sort_id, lochan_error *err) {
-    bool in_place = table->format->replaces_spec;
-    lch_field columns;
+    const lch_table *table = blueprint->table;
+    bool in_place = lch_changes_in_place(table);
+    const char *ending =
+        lch_arena_printf(arena, "_old_%lld", table->current ? (long long)table->current->id : 0);
+    LCH_NEED(ending);
     lch_address former;
     lch_table copy = {.format = table->format,
                       .address = table->address,
                       .format_version = table->format_version,
-                      .schema = &columns,
+                      .schema = &blueprint->columns,
                       .spec = spec,
-                      .properties = table->properties,
+                      .properties = blueprint->properties,
                       .constraints = table->constraints,
                       .constraint_count = table->constraint_count};
-    LCH_TRY(lch_declared_columns(arena, table, &columns, err));
-    LCH_TRY(address_beside(arena, &table->address, "_old", &former, err));
+    LCH_TRY(address_beside(arena, &table->address, ending, &former, err));
     if (!in_place)
         LCH_TRY(address_beside(arena, &table->address, "_new", &copy.address, err));
     begin_statement(out, in_place ? "CREATE OR REPLACE TABLE" : "CREATE TABLE", &copy.address);
     lch_format_definition(out, &copy);
-    format_query(out, table, &columns, sort_id);
+    format_query(out, table, &blueprint->columns, sort_id);
     lch_format_constraints(out, &copy);
     if (!in_place && !table->address.path) {
         format_rename(out, &table->address, &former);
@@ -178,16 +236,33 @@ static lochan_status format_copy(lch_arena *arena, lch_buffer *out, const lch_ta
     return LOCHAN_OK;
 }
 
-lochan_status lch_scheme_statements(lch_arena *arena, const lch_table *table, const lch_spec *spec,
-                                    int32_t sort_id, const char **out, lochan_error *err) {
+/* One line can be copied from a table of results. Line breaks in quotes stay. */
+static char *on_one_line(lch_arena *arena, const char *text) {
+    lch_buffer line = {0};
+    lch_parser parser;
+    lch_parser_init(&parser, arena, lch_span_of(text));
+    for (const char *end = text; parser.token.kind != LCH_TOKEN_END; lch_parser_advance(&parser)) {
+        lch_span token = parser.token.text;
+        if (line.size && token.data > end && end[-1] != '(')
+            lch_buffer_byte(&line, ' ');
+        lch_buffer_add(&line, token.data, token.size);
+        end = token.data + token.size;
+    }
+    return lch_buffer_finish(&line, arena);
+}
+
+lochan_status lch_scheme_statements(lch_arena *arena, const lch_blueprint *blueprint,
+                                    const lch_spec *spec, int32_t sort_id, const char **out,
+                                    lochan_error *err) {
+    const lch_table *table = blueprint->table;
     lch_buffer text = {0};
     lochan_status status = LOCHAN_OK;
     if (table->can.evolve_spec)
         format_evolution(&text, table, spec, sort_id);
     else
-        status = format_copy(arena, &text, table, spec, sort_id, err);
-    *out = lch_buffer_finish(&text, arena);
-    return status == LOCHAN_OK ? LCH_GOT(*out) : status;
+        status = format_copy(arena, &text, blueprint, spec, sort_id, err);
+    const char *lines = lch_buffer_finish(&text, arena);
+    return status == LOCHAN_OK ? LCH_GOT(lines && (*out = on_one_line(arena, lines))) : status;
 }
 
 lochan_status lch_optimize_statement(lch_arena *arena, const lch_table *table, const char **out,

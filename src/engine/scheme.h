@@ -24,18 +24,31 @@ bool lch_spec_has_term(const lch_spec *spec, const lch_partition_field *term);
 lochan_status lch_scheme_of(lch_arena *arena, const lch_table *table, lch_spec *out,
                             lochan_error *err);
 
-/* The columns that a copy of the table declares, with the table's ids. */
-lochan_status lch_declared_columns(lch_arena *arena, const lch_table *table, lch_field *out,
-                                   lochan_error *err);
+/* What a table keeps when it changes its spec. */
+typedef struct {
+    const lch_table *table;
+    lch_field columns; /* those that CREATE TABLE declares, with the table's ids */
+    lch_options properties;
+    lch_options refused; /* properties that another engine set, and a new table cannot have */
+} lch_blueprint;
 
-/* Whether the table's format can hold its columns under this spec. Nothing is written. */
-lochan_status lch_scheme_allowed(lch_context *ctx, const lch_table *table, const lch_spec *spec,
-                                 bool *allowed, lochan_error *err);
+lochan_status lch_blueprint_of(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                               lch_blueprint *out, lochan_error *err);
 
-/* The SQL that gives the table this spec, and sorts its rows by the field `sort_id` unless that is
- * LCH_NO_ID. Then a sort order that the table has stays. */
-lochan_status lch_scheme_statements(lch_arena *arena, const lch_table *table, const lch_spec *spec,
-                                    int32_t sort_id, const char **out, lochan_error *err);
+/* Whether the format can hold the table under this spec. Nothing is written. */
+lochan_status lch_scheme_allowed(lch_context *ctx, const lch_blueprint *blueprint,
+                                 const lch_spec *spec, bool *allowed, lochan_error *err);
+
+/* Whether the table itself can take a new spec. Otherwise a copy of it does. */
+static inline bool lch_changes_in_place(const lch_table *table) {
+    return table->can.evolve_spec || (table->format->replaces_spec && !table->can.append_only);
+}
+
+/* The SQL that gives the table this spec, and sorts its rows by the field `sort_id`. With
+ * LCH_NO_ID, the order stays as it is. */
+lochan_status lch_scheme_statements(lch_arena *arena, const lch_blueprint *blueprint,
+                                    const lch_spec *spec, int32_t sort_id, const char **out,
+                                    lochan_error *err);
 lochan_status lch_optimize_statement(lch_arena *arena, const lch_table *table, const char **out,
                                      lochan_error *err);
 

@@ -8,6 +8,7 @@
 
 /* A spec on its way to being coarser, and about how many values each field would have. */
 typedef struct {
+    lch_blueprint blueprint;
     lch_spec spec;
     double values[LCH_MAX_PARTITION_FIELDS];
     double files;
@@ -72,7 +73,7 @@ static lochan_status coarsen_finest(lch_context *ctx, const lch_table *table, co
         factor = fewer_buckets(field, *values, now->files / wanted_files);
     bool kept = factor > 0 && factor < *values;
     if (kept)
-        LCH_TRY(lch_scheme_allowed(ctx, table, &now->spec, &kept, err));
+        LCH_TRY(lch_scheme_allowed(ctx, &now->blueprint, &now->spec, &kept, err));
     now->files /= kept ? factor : *values;
     if (kept) {
         *values /= factor;
@@ -88,6 +89,7 @@ static lochan_status suggest(lch_context *ctx, lch_arena *arena, const lch_table
                              const lch_change *change, int64_t bytes, lch_buffer *out,
                              lochan_error *err) {
     coarsening now = {.files = (double)change->added_count};
+    LCH_TRY(lch_blueprint_of(ctx, arena, table, &now.blueprint, err));
     LCH_TRY(lch_scheme_of(arena, table, &now.spec, err));
     for (size_t i = 0; i < now.spec.count; i++)
         LCH_TRY(count_values(arena, change, &now.spec.fields[i], &now.values[i], err));

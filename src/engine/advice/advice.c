@@ -7,6 +7,7 @@
 #include "engine/grouping.h"
 #include "engine/inspect.h"
 #include "engine/scheme.h"
+#include "table/keyed.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -27,12 +28,13 @@
 #define MOST_ROUGH_QUERIES 32
 
 /* A rewrite must bring this much. */
-#define STAYING_BONUS 1.1
+#define STAYING_BONUS 1.05
 
 typedef struct {
     lch_context *ctx;
     lch_arena *arena;
     const lch_table *table;
+    lch_blueprint blueprint;
     lch_plan *plan;
     lch_query_shape *queries;
     const lch_field **columns;
@@ -208,7 +210,7 @@ static bool is_current(const advisor *self, const lch_layout *layout) {
 static lochan_status add_current(advisor *self, lochan_error *err) {
     lch_layout current = {self->scheme, LCH_OWN_ORDER}, *others = self->layouts;
     size_t count = self->count;
-    LCH_TRY(lch_layout_try(&self->trial, &current, false, INFINITY, err));
+    LCH_TRY(lch_layout_try(&self->trial, &current, 0, INFINITY, err));
     LCH_TRY(take_known_figures(self, &current, err));
     current.cost /= STAYING_BONUS;
     self->layouts = NULL;
@@ -228,7 +230,7 @@ static lochan_status advise_no_partitions(advisor *self, lochan_error *err) {
     LCH_NEED(text);
     lch_notice(self->ctx, "%s holds only %s: do not partition a table this small",
                self->table->label, text);
-    LCH_TRY(lch_layout_try(&self->trial, &whole, false, INFINITY, err));
+    LCH_TRY(lch_layout_try(&self->trial, &whole, 0, INFINITY, err));
     LCH_PUSH(self->arena, self->layouts, self->count, whole);
     return add_current(self, err);
 }
@@ -252,10 +254,10 @@ static lochan_status statements_for(const advisor *self, const lch_layout *layou
     *out = NULL;
     if (table->can.read_only || (is_current(self, layout) && self->is_tidy))
         return LOCHAN_OK;
-    if (is_current(self, layout))
+    if (is_current(self, layout) && !table->format->unversioned)
         return lch_optimize_statement(self->arena, table, out, err);
     int32_t sort_id = layout->order == LCH_OWN_ORDER ? LCH_NO_ID : self->columns[layout->order]->id;
-    return lch_scheme_statements(self->arena, table, &layout->spec, sort_id, out, err);
+    return lch_scheme_statements(self->arena, &self->blueprint, &layout->spec, sort_id, out, err);
 }
 
 static lochan_status add_row(const advisor *self, lch_builder *rows, size_t index,
@@ -308,6 +310,28 @@ done:
     return status;
 }
 
+static void tell_caveats(const advisor *self) {
+    const lch_table *table = self->table;
+    if (table->can.read_only) {
+        lch_notice(self->ctx, "there are no statements, since %s is read-only: %s", table->label,
+                   table->can.read_only);
+        return;
+    }
+    if (!lch_changes_in_place(table))
+        lch_notice(self->ctx,
+                   "%s cannot change its partitioning, so the statements make a copy %s. Stop "
+                   "other writers first",
+                   table->label,
+                   table->address.path ? "in a folder beside it"
+                                       : "that takes its name, and keep the old table");
+    if (table->keying && table->keying->key_count)
+        lch_notice(self->ctx, "a record key is unique within a partition, so under another spec "
+                              "rows with one key may be merged, or no longer replace each other");
+    for (size_t i = 0; i < self->blueprint.refused.count; i++)
+        lch_notice(self->ctx, "the statements drop the property %s, which Lochan cannot set",
+                   self->blueprint.refused.items[i].key);
+}
+
 lochan_status lch_advise(lch_context *ctx, lch_arena *arena, const lch_table *table,
                          const struct lch_expr *const *conditions, size_t count, lch_source **out,
                          lochan_error *err) {
@@ -318,14 +342,14 @@ lochan_status lch_advise(lch_context *ctx, lch_arena *arena, const lch_table *ta
     LCH_NEW(arena, self.queries, count);
     for (size_t i = 0; i < count; i++)
         LCH_TRY(lch_filter_new(arena, table->schema, conditions[i], &self.queries[i].filter, err));
-    self.trial = (lch_trial){table, &self.sample, .queries = self.queries, .query_count = count};
+    self.trial = (lch_trial){table, &self.blueprint, &self.sample, .queries = self.queries,
+                             .query_count = count};
+    LCH_TRY(lch_blueprint_of(ctx, arena, table, &self.blueprint, err));
     LCH_TRY(choose_columns(&self, err));
     LCH_TRY(add_own_columns(&self, err));
     LCH_TRY(measure_table(&self, err));
     LCH_TRY(take_samples(&self, err));
     LCH_TRY(rank_layouts(&self, err));
-    if (table->can.read_only)
-        lch_notice(ctx, "there are no statements, since %s is read-only: %s", table->label,
-                   table->can.read_only);
+    tell_caveats(&self);
     return give_rows(&self, out, err);
 }

@@ -6,11 +6,12 @@
 
 #include <math.h>
 
-/* Processor time in nanoseconds, rounded. `bench/advice.py --costs` measures the first four. */
-#define PER_FILE_LISTED 1e3
-#define PER_COLUMN_OPENED 1e4 /* a file's schema, footer entry, page index and cursor */
-#define PER_VALUE 5.0
-#define PER_BYTE 2.0
+/* Processor time in nanoseconds, rounded. `bench/advice.py --costs` measures the first five. */
+#define PER_COLUMN_LISTED 1e3 /* a file's entry in the metadata, with its statistics */
+#define PER_COLUMN_OPENED 7e3 /* a file's schema, footer entry, page index and cursor */
+#define PER_VALUE 2.0
+#define PER_BYTE 1.2
+#define PER_VALUE_TESTED 8.0 /* up to three times that where all values differ */
 #define PER_FOOTER_ENTRY 5e2
 #define PER_QUERY 5e5
 
@@ -22,10 +23,15 @@
 /* Reading any page of a row group means reading its dictionaries. */
 #define DICTIONARY_SHARE 0.1
 
+static double columns_tested(const lch_query_shape *query) {
+    return (double)LCH_MAX(query->filter->column_count, 1);
+}
+
 /* The columns that a filter does not test are read only where a row matches. */
-static double share_decoded(const lch_query_shape *query, double places) {
+static double share_decoded(const lch_trial *trial, const lch_query_shape *query, double places) {
     double with_match = places ? 1 - exp(-query->matches / places) : 0;
-    return query->share_tested + (1 - query->share_tested) * with_match;
+    double tested = fmin(columns_tested(query) / trial->leaves, 1);
+    return tested + (1 - tested) * with_match;
 }
 
 double lch_query_cost(const lch_trial *trial, const lch_query_shape *query,
@@ -34,10 +40,11 @@ double lch_query_cost(const lch_trial *trial, const lch_query_shape *query,
     double per_file = PER_COLUMN_OPENED * trial->leaves + (remote ? PER_REMOTE_FILE : 0);
     double per_row = PER_VALUE * trial->leaves + (remote ? PER_REMOTE_BYTE : PER_BYTE) *
                                                      trial->bytes / trial->sample->table_rows;
-    double rows = work->page_rows * share_decoded(query, work->pages) +
-                  work->group_rows * share_decoded(query, work->groups) * DICTIONARY_SHARE;
-    return PER_QUERY + PER_FILE_LISTED * work->files_listed + per_file * work->files +
-           PER_FOOTER_ENTRY * trial->leaves * work->groups_listed + per_row * rows;
+    double rows = work->page_rows * share_decoded(trial, query, work->pages) +
+                  work->group_rows * share_decoded(trial, query, work->groups) * DICTIONARY_SHARE;
+    return PER_QUERY + PER_COLUMN_LISTED * trial->leaves * work->files_listed +
+           per_file * work->files + PER_FOOTER_ENTRY * trial->leaves * work->groups_listed +
+           per_row * rows + PER_VALUE_TESTED * columns_tested(query) * work->page_rows;
 }
 
 static bool is_sampled(const lch_vector *batch, const lch_expr *expr) {
@@ -86,7 +93,6 @@ static lochan_status rows_per_value(const lch_trial *trial, const lch_filter *fi
 lochan_status lch_query_size(const lch_trial *trial, lch_query_shape *query, lochan_error *err) {
     const lch_sample *sample = trial->sample;
     const lch_filter *filter = query->filter;
-    query->share_tested = fmin((double)LCH_MAX(filter->column_count, 1) / trial->leaves, 1);
     if (!sample->count)
         return LOCHAN_OK;
     lch_vector *rows = lch_vector_retain(sample->batch);

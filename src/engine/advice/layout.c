@@ -15,7 +15,7 @@
 #define SHORTEST_STRETCH 16
 
 /* Sorting slows every later write, so it must bring this much. */
-#define SORTING_HANDICAP 1.1
+#define SORTING_HANDICAP 1.05
 
 /* Consecutive rows of one partition: a file, or a page of one. */
 typedef struct {
@@ -216,8 +216,9 @@ static void read_file(const simulation *self, size_t query, const stretch *file,
     for (size_t i = file->first_page; i < file->first_page + file->page_count; i++) {
         const stretch *page = &self->pages[i];
         lch_residual rest = residual;
-        if (!may_match(self, query, file->partition,
-                       &self->page_bounds[i * self->trial->bounded_count], &rest))
+        bool is_judged = file->page_count == 1 && !self->trial->table->format->lists_no_bounds;
+        if (!is_judged && !may_match(self, query, file->partition,
+                                     &self->page_bounds[i * self->trial->bounded_count], &rest))
             continue;
         double page_rows = page->count * self->row_weight;
         double group = floor((page->start - file->start) * self->row_weight / GROUP_ROWS);
@@ -248,15 +249,15 @@ static lch_query_work run_query(const simulation *self, size_t query) {
 static void try_order(simulation *self, size_t order, lch_layout *best) {
     const lch_trial *trial = self->trial;
     double cost = 0, rows = 0;
+    double weight = (order == LCH_OWN_ORDER ? 1 : SORTING_HANDICAP) / (double)trial->query_count;
     arrange(self, order);
-    for (size_t i = 0; i < trial->query_count; i++) {
+    for (size_t i = 0; i < trial->query_count && cost < best->cost; i++) {
         lch_query_work work = run_query(self, i);
         work.files *= best->files / (double)self->file_count;
         work.files_listed = best->files;
-        cost += lch_query_cost(trial, &trial->queries[i], &work);
+        cost += weight * lch_query_cost(trial, &trial->queries[i], &work);
         rows += work.file_rows;
     }
-    cost *= (order == LCH_OWN_ORDER ? 1 : SORTING_HANDICAP) / (double)trial->query_count;
     if (cost < best->cost) {
         best->cost = cost;
         best->order = order;
@@ -268,7 +269,7 @@ static bool is_partition_column(const lch_spec *spec, const lch_field *column) {
     return lch_spec_has_term(spec, &(lch_partition_field){.source_id = column->id});
 }
 
-static lochan_status simulate(simulation *self, lch_layout *layout, bool picks_order,
+static lochan_status simulate(simulation *self, lch_layout *layout, unsigned orders,
                               double most_partitions, lochan_error *err) {
     const lch_trial *trial = self->trial;
     lch_vector *values;
@@ -282,15 +283,15 @@ static lochan_status simulate(simulation *self, lch_layout *layout, bool picks_o
     LCH_TRY(cut_stretches(self, err));
     LCH_TRY(size_files(self, layout, err));
     LCH_TRY(make_pruners(self, err));
-    try_order(self, picks_order ? LCH_OWN_ORDER : layout->order, layout);
-    for (size_t i = 0; picks_order && i < trial->bounded_count; i++)
-        if (i != trial->own_order &&
+    try_order(self, layout->order, layout);
+    for (size_t i = 0; i < trial->bounded_count; i++)
+        if ((orders >> i & 1) && i != trial->own_order &&
             !is_partition_column(self->spec, trial->sample->columns[i].field))
             try_order(self, i, layout);
     return LOCHAN_OK;
 }
 
-lochan_status lch_layout_try(const lch_trial *trial, lch_layout *layout, bool picks_order,
+lochan_status lch_layout_try(const lch_trial *trial, lch_layout *layout, unsigned orders,
                              double most_partitions, lochan_error *err) {
     const lch_sample *sample = trial->sample;
     *layout = (lch_layout){layout->spec, layout->order, .cost = sample->count ? INFINITY : 0};
@@ -298,7 +299,7 @@ lochan_status lch_layout_try(const lch_trial *trial, lch_layout *layout, bool pi
         return LOCHAN_OK;
     simulation self = {trial, .spec = &layout->spec,
                        .row_weight = sample->table_rows / (double)sample->count};
-    lochan_status status = simulate(&self, layout, picks_order, most_partitions, err);
+    lochan_status status = simulate(&self, layout, orders, most_partitions, err);
     lch_arena_free(&self.arena);
     return status;
 }

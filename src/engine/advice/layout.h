@@ -3,18 +3,19 @@
 #pragma once
 
 #include "engine/advice/sample.h"
+#include "engine/scheme.h"
 
 #define LCH_OWN_ORDER SIZE_MAX
 
 typedef struct {
     const lch_filter *filter;
-    double matches;      /* rows of the table, roughly */
-    double share_tested; /* of the table's columns */
+    double matches; /* rows of the table, roughly */
 } lch_query_shape;
 
 /* What is the same for every layout that is tried. */
 typedef struct {
     const lch_table *table;
+    const lch_blueprint *blueprint;
     const lch_sample *sample;
     size_t bounded_count; /* the sample's first columns, which the filters test */
     size_t own_order;     /* the sampled column that the table is sorted by, or LCH_OWN_ORDER */
@@ -32,8 +33,8 @@ typedef struct {
     double cost;       /* nanoseconds for the average query */
 } lch_layout;
 
-/* Fills in the figures for layout->spec and ->order. With `picks_order`, it tries every order and
- * keeps the best. With over `most_partitions`, it stops at their count, and the cost is infinite.
- * Threads may call this at once. */
-lochan_status lch_layout_try(const lch_trial *trial, lch_layout *layout, bool picks_order,
+/* Fills in the figures for layout->spec and ->order. It also tries sorting by each sampled column
+ * that has its bit in `orders`, and keeps the best. With over `most_partitions`, it stops at their
+ * count, and the cost is infinite. Threads may call this at once. */
+lochan_status lch_layout_try(const lch_trial *trial, lch_layout *layout, unsigned orders,
                              double most_partitions, lochan_error *err);

@@ -4,6 +4,7 @@
 #include "engine/advice/terms.h"
 #include "engine/scheme.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -18,6 +19,9 @@
 /* Each field of a spec must bring this much, so that near ties go to the simpler one. */
 #define FIELD_HANDICAP 0.03
 
+/* Near ties also go to a layout that skips whole files, since not every engine skips pages. */
+#define WHOLE_TABLE_HANDICAP 0.1
+
 /* Estimates of unseen partitions run low under a long tail, so a spec with many is not offered. */
 #define MOST_UNSEEN 0.1
 
@@ -28,23 +32,30 @@ typedef struct {
     lch_context *ctx;
     lch_arena *arena;
     const lch_trial *trial;
-    bool picks_order;
+    unsigned orders; /* to try beside a layout's own */
     double most_partitions;
     lch_layout *layouts;
     size_t count, tried;
 } search;
 
+static bool is_within(const lch_spec *part, const lch_spec *whole) {
+    bool within = true;
+    for (size_t i = 0; within && i < part->count; i++)
+        within = lch_spec_has_term(whole, &part->fields[i]);
+    return within;
+}
+
 bool lch_same_fields(const lch_spec *a, const lch_spec *b) {
-    bool same = a->count == b->count;
-    for (size_t i = 0; same && i < a->count; i++)
-        same = lch_spec_has_term(b, &a->fields[i]);
-    return same;
+    return a->count == b->count && is_within(a, b);
+}
+
+static double weighted_cost(const lch_layout *layout) {
+    return layout->cost * (1 + FIELD_HANDICAP * (double)layout->spec.count +
+                           WHOLE_TABLE_HANDICAP * layout->share_read);
 }
 
 static int compare_layouts(const void *a, const void *b) {
-    const lch_layout *left = a, *right = b;
-    double first = left->cost * (1 + FIELD_HANDICAP * (double)left->spec.count);
-    double second = right->cost * (1 + FIELD_HANDICAP * (double)right->spec.count);
+    double first = weighted_cost(a), second = weighted_cost(b);
     return (first > second) - (first < second);
 }
 
@@ -56,7 +67,7 @@ void lch_sort_layouts(lch_layout *layouts, size_t count) {
 static lochan_status try_layout(void *state, size_t index, lochan_error *err) {
     const search *self = state;
     LCH_TRY(lch_context_check(self->ctx, err));
-    return lch_layout_try(self->trial, &self->layouts[self->tried + index], self->picks_order,
+    return lch_layout_try(self->trial, &self->layouts[self->tried + index], self->orders,
                           self->most_partitions, err);
 }
 
@@ -83,26 +94,45 @@ static lochan_status add_extension(search *self, lch_spec base, const lch_partit
     for (size_t i = self->tried; i < self->count; i++)
         if (lch_same_fields(&self->layouts[i].spec, &spec))
             return LOCHAN_OK;
-    LCH_PUSH(self->arena, self->layouts, self->count, (lch_layout){spec});
+    LCH_PUSH(self->arena, self->layouts, self->count, (lch_layout){spec, LCH_OWN_ORDER});
     return LOCHAN_OK;
 }
 
-/* Drops the layouts from `start` on that are too fine, or no finer than without their last field,
- * and sorts the rest. */
+/* A single field stays if it divides the rows at all, since it may do well beside another. */
+static bool improves_on(const lch_layout *layout, const lch_layout *simpler) {
+    return layout->partitions_seen > simpler->partitions_seen &&
+           (!simpler->spec.count || weighted_cost(layout) < weighted_cost(simpler));
+}
+
+/* Drops the layouts from `start` on that are too fine, or no better than with fewer of their
+ * fields, and sorts the rest. */
 static void keep_useful(search *self, size_t start) {
     size_t kept = start;
     for (size_t i = start; i < self->count; i++) {
         const lch_layout *layout = &self->layouts[i];
         bool useful = isfinite(layout->cost);
-        lch_spec base = {.fields = layout->spec.fields, .count = layout->spec.count - 1};
         for (size_t k = 0; useful && k < start; k++)
-            useful = self->layouts[k].partitions_seen < layout->partitions_seen ||
-                     !lch_same_fields(&self->layouts[k].spec, &base);
+            useful = !is_within(&self->layouts[k].spec, &layout->spec) ||
+                     improves_on(layout, &self->layouts[k]);
         if (useful)
             self->layouts[kept++] = *layout;
     }
     self->tried = self->count = kept;
     lch_sort_layouts(self->layouts + start, kept - start);
+}
+
+static size_t class_of(const lch_layout *layout) {
+    return (size_t)fmin(log2(layout->partitions) / 2, CLASSES - 1);
+}
+
+/* Whether a single field is the best of its class on its column. */
+static bool leads_its_column(const search *self, size_t index) {
+    const lch_layout *layout = &self->layouts[index];
+    for (const lch_layout *better = self->layouts + 1; better < layout; better++)
+        if (has_source(&better->spec, layout->spec.fields->source_id) &&
+            class_of(better) == class_of(layout))
+            return false;
+    return true;
 }
 
 /* Gives one more field to the best of the layouts from `start` on. The single fields are those
@@ -111,11 +141,12 @@ static lochan_status extend(search *self, size_t start, size_t singles_end, loch
     size_t end = self->count, kept[CLASSES] = {0};
     for (size_t i = start; i < end; i++) {
         double partitions = self->layouts[i].partitions;
-        if (kept[LCH_MIN((size_t)(log2(partitions) / 2), CLASSES - 1)]++ >= KEPT_PER_CLASS)
+        if (kept[class_of(&self->layouts[i])]++ >= KEPT_PER_CLASS)
             continue;
         /* Columns are seldom independent, so the product may be well above the truth. */
         for (size_t k = 1; k < singles_end; k++)
-            if (partitions * self->layouts[k].partitions <= 2 * self->most_partitions)
+            if (partitions * self->layouts[k].partitions <= 2 * self->most_partitions &&
+                leads_its_column(self, k))
                 LCH_TRY(
                     add_extension(self, self->layouts[i].spec, self->layouts[k].spec.fields, err));
     }
@@ -128,12 +159,15 @@ static lochan_status screen(search *self, lochan_error *err) {
     lch_spec terms;
     LCH_TRY(
         lch_terms_to_try(self->ctx, self->arena, self->trial, self->most_partitions, &terms, err));
-    LCH_PUSH(self->arena, self->layouts, self->count, (lch_layout){0});
+    LCH_PUSH(self->arena, self->layouts, self->count, (lch_layout){.order = LCH_OWN_ORDER});
     for (size_t i = 0; i < terms.count; i++)
         LCH_TRY(add_extension(self, (lch_spec){0}, &terms.fields[i], err));
     LCH_TRY(try_new_layouts(self, err));
     keep_useful(self, 1);
     size_t start = 1, singles_end = self->count;
+    self->orders = 0; /* from here on, only those that have won before */
+    for (size_t i = 0; i < singles_end; i++)
+        self->orders |= self->layouts[i].order == LCH_OWN_ORDER ? 0 : 1U << self->layouts[i].order;
     for (size_t fields = 1; fields < MOST_FIELDS; fields++) {
         size_t next = self->count;
         LCH_TRY(extend(self, start, singles_end, err));
@@ -156,8 +190,8 @@ static lochan_status try_finalists(const search *screened, search *final, lochan
             const lch_layout *layout = &screened->layouts[next];
             bool allowed = true;
             if (layout->spec.count > 1)
-                LCH_TRY(lch_scheme_allowed(final->ctx, final->trial->table, &layout->spec, &allowed,
-                                           err));
+                LCH_TRY(lch_scheme_allowed(final->ctx, final->trial->blueprint, &layout->spec,
+                                           &allowed, err));
             if (allowed)
                 LCH_PUSH(final->arena, final->layouts, final->count, *layout);
         }
@@ -176,7 +210,7 @@ lochan_status lch_search_layouts(lch_context *ctx, lch_arena *arena, const lch_t
                                  lochan_error *err) {
     double most = fmin(exact->bytes / LCH_LEAST_MEAN_BYTES,
                        fmax((double)exact->sample->count / FEWEST_ROWS_SEEN, 1));
-    search screened = {ctx, arena, rough, true, most}, final = {ctx, arena, exact, false, most};
+    search screened = {ctx, arena, rough, UINT_MAX, most}, final = {ctx, arena, exact, 0, most};
     LCH_TRY(screen(&screened, err));
     LCH_TRY(try_finalists(&screened, &final, err));
     *out = final.layouts;

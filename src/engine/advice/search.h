@@ -13,5 +13,5 @@ lochan_status lch_search_layouts(lch_context *ctx, lch_arena *arena, const lch_t
 /* Whether two specs have the same fields, in any order. */
 bool lch_same_fields(const lch_spec *a, const lch_spec *b);
 
-/* By cost, with a little in favour of fewer fields. */
+/* By cost, with a little in favour of fewer fields and fewer files read. */
 void lch_sort_layouts(lch_layout *layouts, size_t count);

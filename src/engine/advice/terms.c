@@ -30,7 +30,7 @@ static lochan_status propose(const proposer *self, lch_transform_kind kind, int3
         lch_spec_has_term(self->terms, &term))
         return LOCHAN_OK;
     term.type = lch_transform_result(term.transform, source->type);
-    LCH_TRY(lch_scheme_allowed(self->ctx, self->trial->table,
+    LCH_TRY(lch_scheme_allowed(self->ctx, self->trial->blueprint,
                                &(lch_spec){.fields = &term, .count = 1}, &allowed, err));
     if (allowed)
         LCH_PUSH(self->arena, self->terms->fields, self->terms->count, term);
