@@ -225,7 +225,7 @@ def nested_deeply():
         (leaf("c"), [page(2, ints(1, 2))], 3, "LZO"),
         (leaf("c"), [page(2, ints(1, 2), encoding=77)], 0, "encoding number 77"),
         (leaf("c"), [page(2, ints(1))], 0, "damaged"),
-        (leaf("c"), [page(2, ints(1, 2), plain_size=2**31 - 1)], 6, "damaged"),
+        (leaf("c"), [page(2, ints(1, 2), plain_size=2**27)], 6, "damaged"),
         (leaf("c"), [page(2, b"\1\4\0", RLE_DICTIONARY)], 0, "dictionary that is missing"),
         (
             leaf("c"),

@@ -56,10 +56,11 @@ static char *add_chunk(lch_arena *arena, size_t size) {
 void *lch_arena_bytes(lch_arena *arena, size_t size) {
     if (size > SIZE_MAX / 2)
         return NULL;
-    size = (LCH_MAX(size, 1) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    /* Under the test seam each request is an allocation of its own, so that each can fail. */
+    /* Under the test seam each request is an allocation of its own, so that each can fail and a
+     * sanitizer sees its edges. */
     if (lch_allocation_fails)
         return add_chunk(arena, size);
+    size = (LCH_MAX(size, 1) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
     if (!arena->next || size > (size_t)(arena->end - arena->next)) {
         size_t chunk_size = LCH_MIN(LCH_MAX(arena->reserved, FIRST_CHUNK), LARGEST_CHUNK);
         if (size > chunk_size / 2)

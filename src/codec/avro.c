@@ -1,12 +1,11 @@
 #include "codec/avro.h"
 
 #include "base/system.h"
+#include "codec/expansion.h"
 
 #define MAGIC "Obj\1"
 #define MARKER_SIZE 16
 #define WRITTEN_BLOCK_BYTES 65536
-/* Writers make blocks of about 64 KB, unless one record is larger. */
-#define MAX_BLOCK_BYTES ((size_t)1 << 30)
 #define MAX_HEADER_ENTRIES 10000
 
 static const struct {
@@ -113,7 +112,8 @@ static lochan_status read_metadata(lch_arena *arena, lch_avro_cursor *cursor, lc
                                    lochan_error *err) {
     for (size_t count; (count = lch_avro_items(cursor));) {
         if (count > MAX_HEADER_ENTRIES - out->count)
-            return damaged(err);
+            return lch_fail(err, LOCHAN_CORRUPT, "the Avro header has over %d entries",
+                            MAX_HEADER_ENTRIES);
         for (size_t i = 0; i < count; i++) {
             lch_option entry;
             LCH_NEED(entry.key = lch_arena_text(arena, lch_avro_bytes(cursor)));
@@ -161,13 +161,14 @@ lochan_status lch_avro_open(lch_arena *arena, lch_span content, lch_avro_file *o
 }
 
 static lochan_status unpack(lch_codec codec, lch_span stored, lch_buffer *out, lochan_error *err) {
+    size_t limit = lch_expansion_limit(LCH_AVRO_BLOCK, stored.size);
     out->size = 0;
     if (codec != LCH_SNAPPY)
-        return lch_decompress_all(codec, stored, MAX_BLOCK_BYTES, out, err);
+        return lch_decompress_all(codec, stored, limit, out, err);
     if (stored.size < sizeof(uint32_t))
         return damaged(err);
     stored.size -= sizeof(uint32_t);
-    LCH_TRY(lch_decompress_all(codec, stored, MAX_BLOCK_BYTES, out, err));
+    LCH_TRY(lch_decompress_all(codec, stored, limit, out, err));
     uint32_t checksum = __builtin_bswap32(lch_load32(stored.data + stored.size));
     return checksum == lch_crc32(lch_buffer_span(out)) ? LOCHAN_OK : damaged(err);
 }
@@ -214,6 +215,7 @@ static lochan_status end_block(lch_avro_writer *writer, lochan_error *err) {
     lch_span records = lch_buffer_span(&writer->records);
     writer->packed.size = 0;
     LCH_TRY(lch_compress(writer->codec, 0, records, &writer->packed, err));
+    LCH_TRY(lch_check_expansion(LCH_AVRO_BLOCK, writer->packed.size, records.size, err));
     if (writer->codec == LCH_SNAPPY) {
         uint32_t checksum = __builtin_bswap32(lch_crc32(records));
         lch_buffer_add(&writer->packed, &checksum, sizeof checksum);

@@ -300,7 +300,8 @@ lochan_status lch_decompress(lch_codec codec, lch_span input, void *out, size_t 
 
 static lochan_status too_large(lch_codec codec, size_t limit, lochan_error *err) {
     return lch_fail(err, LOCHAN_UNSUPPORTED,
-                    "a block of %s data holds more than the limit of %zu bytes",
+                    "a block of %s data holds more than the limit of %zu bytes: if it is sound, "
+                    "store it uncompressed",
                     lch_codec_name(codec), limit);
 }
 

@@ -42,6 +42,9 @@ static lochan_status run_zstd(lch_inflater *inflater, lch_span *input, char *out
     ZSTD_outBuffer to = {out, capacity, 0};
     size_t result = ZSTD_decompressStream(inflater->zstd, &to, &from);
     LCH_NEED(ZSTD_getErrorCode(result) != ZSTD_error_memory_allocation);
+    if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge)
+        return lch_fail(err, LOCHAN_UNSUPPORTED,
+                        "the zstd data needs a window of over 128 MB: unpack it first");
     if (ZSTD_isError(result))
         return lch_fail(err, LOCHAN_CORRUPT, "cannot read the zstd data: %s",
                         ZSTD_getErrorName(result));

@@ -1,6 +1,8 @@
 /* Arrow schemas to and from fields. */
 #include "column/arrow_layout.h"
 
+#include "column/limits.h"
+
 #include <stdio.h>
 
 #define ID_KEY "PARQUET:field_id"
@@ -75,7 +77,8 @@ static bool parse_format(const char *format, lch_arrow_layout *out) {
     const char *colon = strchr(format, ':');
     int64_t numbers[3] = {0, 0, 128};
     size_t count = colon ? parse_parameters(colon + 1, numbers) : 0;
-    if (count == 1 && lch_starts_with(format, "w:") && numbers[0] > 0)
+    if (count == 1 && lch_starts_with(format, "w:") && numbers[0] > 0 &&
+        numbers[0] <= LCH_MAX_FIXED_BYTES)
         *out = (lch_arrow_layout){{LCH_FIXED, .length = (int32_t)numbers[0]}};
     else if (count == 1 && lch_starts_with(format, "+w:"))
         *out = (lch_arrow_layout){{LCH_LIST}, LCH_ARROW_FIXED_LIST, .factor = numbers[0]};

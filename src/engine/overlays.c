@@ -113,17 +113,28 @@ static void sort_positions(lch_buffer *buffer) {
         qsort(positions, count, sizeof *positions, compare_positions);
 }
 
+/* A few bytes of a bitmap can stand for billions of positions, which are then held as numbers. */
+static lochan_status read_positions(lch_context *ctx, const lch_table *table,
+                                    const lch_slice *slice, const lch_overlay *overlay,
+                                    lch_buffer *out, lochan_error *err) {
+    enum { ALWAYS_ALLOWED = 1 << 25 };
+    int64_t count = LCH_MIN(overlay->rows, slice->rows);
+    if (count > LCH_MAX(ctx->memory_limit / (int64_t)sizeof(int64_t), ALWAYS_ALLOWED))
+        return lch_fail(err, LOCHAN_NO_MEMORY,
+                        "the %lld deleted rows of %s do not fit in the memory limit: raise it",
+                        (long long)count, slice->path);
+    return table->format->read_positions(ctx, table, slice, overlay, out, err);
+}
+
 lochan_status lch_overlays_load(lch_context *ctx, const lch_plan *plan, const lch_key_sets *sets,
                                 const lch_slice *slice, lch_overlays *out, lochan_error *err) {
-    const lch_table *table = plan->table;
     out->schema = *plan->schema;
     for (size_t i = 0; i < slice->overlay_count; i++) {
         const lch_overlay *overlay = slice->overlays[i];
         if (overlay->kind == LCH_DELETED_KEYS)
             LCH_TRY(use_keys(ctx, plan, sets, overlay, out, err));
         else if (overlay->kind == LCH_DELETED_POSITIONS)
-            LCH_TRY(
-                table->format->read_positions(ctx, table, slice, overlay, &out->positions, err));
+            LCH_TRY(read_positions(ctx, plan->table, slice, overlay, &out->positions, err));
     }
     sort_positions(&out->positions);
     return lch_buffer_status(&out->positions, err);

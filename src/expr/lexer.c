@@ -141,8 +141,9 @@ static bool leads(lch_span word, const char *words) {
 bool lch_word_among(lch_span word, const char *words) {
     while (!leads(word, words)) {
         words = strchr(words, ' ');
-        if (!words++)
+        if (!words)
             return false;
+        words++;
     }
     return true;
 }

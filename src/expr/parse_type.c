@@ -1,6 +1,7 @@
 #include "expr/syntax.h"
 
 #include "base/map.h"
+#include "column/limits.h"
 
 bool lch_type_from_word(lch_span word, lch_type *out) {
     static const struct {
@@ -53,7 +54,8 @@ static lochan_status parse_size(lch_parser *parser, lch_type *type, lochan_error
         type->precision = (uint8_t)size;
         type->scale = (uint8_t)scale;
     } else {
-        LCH_TRY(expect_between(parser, "a length", 1, INT32_MAX, &size, err));
+        int64_t most = type->kind == LCH_FIXED ? LCH_MAX_FIXED_BYTES : INT32_MAX;
+        LCH_TRY(expect_between(parser, "a length", 1, most, &size, err));
         type->length = type->kind == LCH_FIXED ? (int32_t)size : 0;
     }
     return lch_expect(parser, ")", err);

@@ -1,6 +1,7 @@
 /* A message is the magic, its kind, the sender's version, Avro numbers and bytes, and a CRC-32. */
 #include "table/wire.h"
 
+#include "column/limits.h"
 #include "storage/storage.h"
 #include "table/plan.h"
 
@@ -147,7 +148,7 @@ void lch_wire_type(lch_wire *wire, lch_type *type) {
     if (type->kind == LCH_TIMESTAMP)
         LCH_WIRE_FLAG(wire, type->zoned);
     if (type->kind == LCH_FIXED)
-        LCH_WIRE_NUMBER(wire, type->length, 0, INT32_MAX);
+        LCH_WIRE_NUMBER(wire, type->length, 0, LCH_MAX_FIXED_BYTES);
 }
 
 /* Bit for bit, so that NaN and -0.0 stay what they are. */

@@ -5,6 +5,15 @@
 #include "storage/storage.h"
 
 #define BATCH_BYTES (16 << 20) /* a batch of long rows ends early */
+/* NULLs take memory, and a schema can make millions of them out of one byte, or out of none. */
+#define MAX_IMPLIED_BYTES (64 << 20)
+#define VALUE_BYTES 8 /* what any value counts for, beside its width */
+
+/* One record being read. */
+typedef struct {
+    lch_avro_cursor *cursor;
+    size_t implied; /* the memory of its values that are not stored */
+} row_reader;
 
 struct lch_avro_data {
     lch_stream stream; /* first, so that the stream is the file */
@@ -66,47 +75,65 @@ static lch_value read_scalar(lch_avro_cursor *cursor, const lch_avro_type *type,
     }
 }
 
-static void read_value(lch_avro_cursor *cursor, const lch_avro_type *type, const lch_field *field,
+static size_t size_of_null(const lch_field *field) {
+    size_t size = VALUE_BYTES + lch_type_width(field->type);
+    for (size_t i = 0; field->type.kind == LCH_STRUCT && i < field->child_count; i++)
+        size += size_of_null(&field->children[i]);
+    return size;
+}
+
+static bool imply(row_reader *row, size_t size) {
+    row->implied += size;
+    if (row->implied > MAX_IMPLIED_BYTES)
+        lch_avro_reject(row->cursor);
+    return !row->cursor->failed;
+}
+
+static void read_value(row_reader *row, const lch_avro_type *type, const lch_field *field,
                        lch_builder *builder);
 
 /* The members of a record, or the key and the value of a map's entry. */
-static void read_members(lch_avro_cursor *cursor, const lch_avro_type *type, const lch_field *field,
+static void read_members(row_reader *row, const lch_avro_type *type, const lch_field *field,
                          lch_builder *builder) {
     size_t kept = 0;
     for (size_t i = 0; i < type->count; i++) {
         if (kept < field->child_count && (size_t)field->children[kept].ordinal == i) {
-            read_value(cursor, type->members[i].type, &field->children[kept],
+            read_value(row, type->members[i].type, &field->children[kept],
                        &builder->children[kept]);
             kept++;
         } else {
-            lch_avro_skip(cursor, type->members[i].type);
+            lch_avro_skip(row->cursor, type->members[i].type);
         }
     }
     lch_builder_end_row(builder);
 }
 
-static void read_items(lch_avro_cursor *cursor, const lch_avro_type *type, const lch_field *field,
+static void read_items(row_reader *row, const lch_avro_type *type, const lch_field *field,
                        lch_builder *builder) {
-    for (size_t count; (count = lch_avro_items(cursor));) {
-        for (; count && !cursor->failed; count--) {
+    for (size_t count; (count = lch_avro_items(row->cursor));) {
+        for (; count && !row->cursor->failed; count--) {
             if (type->kind == LCH_AVRO_MAP)
-                read_members(cursor, type, field->children, builder->children);
+                read_members(row, type, field->children, builder->children);
             else
-                read_value(cursor, type->members[0].type, field->children, builder->children);
+                read_value(row, type->members[0].type, field->children, builder->children);
         }
     }
     lch_builder_end_row(builder);
 }
 
-static void read_value(lch_avro_cursor *cursor, const lch_avro_type *type, const lch_field *field,
+static void read_value(row_reader *row, const lch_avro_type *type, const lch_field *field,
                        lch_builder *builder) {
+    lch_avro_cursor *cursor = row->cursor;
     type = lch_avro_branch(cursor, type);
     if (type->kind == LCH_AVRO_NULL) {
-        lch_builder_null(builder);
+        if (imply(row, size_of_null(field)))
+            lch_builder_null(builder);
+    } else if (!imply(row, type->takes_no_bytes ? VALUE_BYTES : 0)) {
+        return; /* the batch is given up */
     } else if (type->kind == LCH_AVRO_RECORD) {
-        read_members(cursor, type, field, builder);
+        read_members(row, type, field, builder);
     } else if (lch_is_nested(field->type)) {
-        read_items(cursor, type, field, builder);
+        read_items(row, type, field, builder);
     } else {
         lch_value value = read_scalar(cursor, type, field->type.kind);
         if (!cursor->failed) /* else the batch is given up */
@@ -114,9 +141,17 @@ static void read_value(lch_avro_cursor *cursor, const lch_avro_type *type, const
     }
 }
 
-void lch_avro_read_record(lch_avro_cursor *cursor, const lch_avro_type *record,
-                          const lch_field *wanted, lch_builder *builder) {
-    read_members(cursor, record, wanted, builder);
+lochan_status lch_avro_read_record(lch_avro_cursor *cursor, const lch_avro_type *record,
+                                   const lch_field *wanted, lch_builder *builder, size_t *size,
+                                   lochan_error *err) {
+    const char *start = cursor->at;
+    row_reader row = {cursor};
+    read_members(&row, record, wanted, builder);
+    if (row.implied > MAX_IMPLIED_BYTES)
+        return lch_fail(err, LOCHAN_UNSUPPORTED, "the NULLs of one row take over %d MB",
+                        MAX_IMPLIED_BYTES >> 20);
+    *size = (size_t)(cursor->at - start) + row.implied;
+    return LOCHAN_OK;
 }
 
 static lochan_status damaged(lochan_error *err) {
@@ -143,11 +178,12 @@ static lochan_status read_batch(lch_avro_data *file, lch_vector **out, lochan_er
         LCH_TRY(find_records(file, err));
         if (!file->records_left)
             break;
-        const char *start = file->cursor.at;
-        read_members(&file->cursor, file->container.schema, file->wanted, &file->builder);
+        size_t size;
+        LCH_TRY(lch_avro_read_record(&file->cursor, file->container.schema, file->wanted,
+                                     &file->builder, &size, err));
         if (file->cursor.failed)
             return damaged(err);
-        bytes += (size_t)(file->cursor.at - start);
+        bytes += size;
         file->records_left--;
     }
     *out = NULL;

@@ -21,6 +21,8 @@ const lch_field *lch_avro_data_schema(const lch_avro_data *file);
 lochan_status lch_avro_data_rows(lch_avro_data *file, const lch_field *wanted, lch_stream **out,
                                  lochan_error *err);
 
-/* Adds one record to a builder of the shape of `wanted`. Bad input fails the cursor. */
-void lch_avro_read_record(lch_avro_cursor *cursor, const lch_avro_type *record,
-                          const lch_field *wanted, lch_builder *builder);
+/* Adds one record to a builder of the shape of `wanted`. Bad input fails the cursor, and only
+ * a limit fails the call. `size` gets about the memory that the record takes. */
+lochan_status lch_avro_read_record(lch_avro_cursor *cursor, const lch_avro_type *record,
+                                   const lch_field *wanted, lch_builder *builder, size_t *size,
+                                   lochan_error *err);

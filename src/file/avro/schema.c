@@ -1,5 +1,7 @@
 #include "file/avro/schema.h"
 
+#include "column/limits.h"
+
 static bool is_logical(const lch_avro_type *type, const char *name) {
     return strcmp(type->logical, name) == 0;
 }
@@ -30,7 +32,8 @@ static lochan_status type_of_bytes(const lch_avro_type *type, lch_type *out, loc
             return lch_fail(err, LOCHAN_UNSUPPORTED,
                             "a decimal must have 1 to 38 digits, and a scale within them");
         *out = (lch_type){LCH_DECIMAL, (uint8_t)type->precision, (uint8_t)type->scale};
-    } else if (type->kind == LCH_AVRO_BYTES || type->size == 0 || type->size > INT32_MAX) {
+    } else if (type->kind == LCH_AVRO_BYTES || type->size == 0 ||
+               type->size > LCH_MAX_FIXED_BYTES) {
         *out = LCH_TYPE(LCH_BINARY);
     } else if (type->size == 16 && is_logical(type, "uuid")) {
         *out = LCH_TYPE(LCH_UUID);

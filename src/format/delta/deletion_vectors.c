@@ -51,7 +51,7 @@ static lochan_status decode(lch_span stored, int64_t rows, lch_buffer *positions
         return lch_fail(err, LOCHAN_CORRUPT, "its magic number is wrong");
     lch_span bitmap = {stored.data + 4, stored.size - 4};
     size_t before = positions->size;
-    LCH_TRY(lch_roaring64_decode(&bitmap, (size_t)rows, positions, err));
+    LCH_TRY(lch_roaring64_decode(&bitmap, (size_t)LCH_MAX(rows, 0), positions, err));
     if ((positions->size - before) / sizeof(int64_t) != (size_t)rows)
         return lch_fail(err, LOCHAN_CORRUPT, "it does not hold %" PRId64 " positions", rows);
     return LOCHAN_OK;

@@ -156,7 +156,7 @@ static lochan_status read_avro(decoder *self, lochan_error *err) {
     for (uint64_t count = lch_hudi_number(&cursor, 4); count && !cursor.failed; count--) {
         lch_avro_cursor datum =
             lch_avro_cursor_of(lch_avro_fixed(&cursor, lch_hudi_number(&cursor, 4)));
-        lch_avro_read_record(&datum, record, &stored, &self->builder);
+        LCH_TRY(lch_avro_read_record(&datum, record, &stored, &self->builder, &(size_t){0}, err));
         if (datum.failed || datum.at != datum.end)
             return undecodable(err);
     }

@@ -67,9 +67,12 @@ static lochan_status parse_avro(lch_arena *arena, lch_span content, json_object 
     converter self = {0};
     lochan_status status;
     LCH_CHECK(lch_avro_block_open(&file, 0, &block, &self.cursor, err));
-    self.limit = MOST_GROWTH * (content.size + block.size);
+    self.limit = MOST_GROWTH * content.size;
     convert(&self, file.schema);
     LCH_CHECK(lch_buffer_status(&self.json, err));
+    if (self.json.size > self.limit)
+        LCH_CHECK(
+            lch_fail(err, LOCHAN_UNSUPPORTED, "as JSON it is over %d times its size", MOST_GROWTH));
     status = self.cursor.failed ? lch_fail(err, LOCHAN_CORRUPT, "the Avro record is damaged")
                                 : lch_json_parse(arena, lch_buffer_span(&self.json), out, err);
 done:

@@ -43,7 +43,8 @@ static lochan_status decode_vector(lch_span blob, const lch_slice *slice, int64_
         __builtin_bswap32(lch_load32(checked.data + checked.size)) != lch_crc32(checked))
         return lch_fail(err, LOCHAN_CORRUPT, "its length, magic number or checksum is wrong");
     size_t before = positions->size;
-    LCH_TRY(lch_roaring64_decode(&bitmap, (size_t)slice->rows, positions, err));
+    size_t most = (size_t)LCH_MAX(LCH_MIN(slice->rows, cardinality), 0);
+    LCH_TRY(lch_roaring64_decode(&bitmap, most, positions, err));
     if ((positions->size - before) / sizeof(int64_t) != (size_t)cardinality)
         return lch_fail(err, LOCHAN_CORRUPT, "it does not hold %" PRId64 " positions", cardinality);
     return LOCHAN_OK;

@@ -3,14 +3,13 @@
 #include "base/system.h"
 #include "catalog/rest.h"
 #include "codec/compression.h"
+#include "codec/expansion.h"
 #include "format/iceberg/iceberg.h"
 #include "format/iceberg/served.h"
 #include "storage/same_folder.h"
 
 #include <inttypes.h>
 
-/* Metadata files of very old tables reach a few hundred megabytes. */
-#define MAX_METADATA_BYTES ((size_t)1 << 30)
 /* A clean-up may remove the file between the moments when it is found and read. */
 #define LOAD_ATTEMPTS 5
 
@@ -230,7 +229,8 @@ lochan_status lch_metadata_read(lch_context *ctx, lch_arena *arena, const char *
     if (!lch_starts_with(out->data, "\x1f\x8b"))
         return LOCHAN_OK;
     lch_buffer text = {0};
-    lochan_status status = lch_decompress_all(LCH_GZIP, *out, MAX_METADATA_BYTES, &text, err);
+    size_t limit = lch_expansion_limit(LCH_METADATA_FILE, out->size);
+    lochan_status status = lch_decompress_all(LCH_GZIP, *out, limit, &text, err);
     if (status == LOCHAN_OK) {
         out->size = text.size;
         return LCH_GOT(out->data = lch_buffer_finish(&text, arena));

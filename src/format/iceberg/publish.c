@@ -2,6 +2,7 @@
 
 #include "catalog/rest.h"
 #include "codec/compression.h"
+#include "codec/expansion.h"
 #include "format/iceberg/locate.h"
 #include "format/iceberg/served.h"
 
@@ -152,6 +153,7 @@ lochan_status lch_iceberg_publish(lch_context *ctx, const lch_table *staged, lch
     LCH_CHECK(as_committed(staged, &committed, err));
     if (lch_ends_with(metadata->path, ".gz.metadata.json")) {
         LCH_CHECK(lch_compress(LCH_GZIP, 0, content, &packed, err));
+        LCH_CHECK(lch_check_expansion(LCH_METADATA_FILE, packed.size, content.size, err));
         content = lch_buffer_span(&packed);
     }
     LCH_CHECK(metadata->is_directory ? publish_in_folder(ctx, &arena, staged, content, written, err)

@@ -1,6 +1,7 @@
 #include "format/iceberg/schema.h"
 
 #include "base/map.h"
+#include "column/limits.h"
 #include "format/iceberg/values.h"
 
 static const struct {
@@ -74,7 +75,11 @@ static lochan_status parse_primitive(lch_span name, lch_type *out, lochan_error 
     }
     const char *rest = name.data;
     int64_t size, scale;
-    if (take_number(&rest, "fixed[", ']', &size) && size > 0)
+    bool is_fixed = take_number(&rest, "fixed[", ']', &size) && size > 0;
+    if (is_fixed && size > LCH_MAX_FIXED_BYTES)
+        return lch_fail(err, LOCHAN_UNSUPPORTED, "a column is fixed at over %d bytes",
+                        LCH_MAX_FIXED_BYTES);
+    if (is_fixed)
         *out = (lch_type){LCH_FIXED, .length = (int32_t)size};
     else if (take_number(&rest, "decimal(", ',', &size) && take_number(&rest, ",", ')', &scale) &&
              size > 0 && size <= LCH_MAX_PRECISION && scale <= size)

@@ -1,6 +1,7 @@
 #include "file/parquet/read/leaf.h"
 
 #define LEVELS_STEP 4096
+#define MAX_LEVELS (LCH_MAX_BATCH_BYTES / sizeof(int32_t)) /* in one batch */
 #define LENGTH_SIZE 4 /* before the levels of a version 1 page */
 
 static lochan_status expect_levels(bool sound, lochan_error *err) {
@@ -172,7 +173,7 @@ static lochan_status read_validity(lch_leaf_reader *reader, size_t count, size_t
 static lochan_status read_definitions(lch_leaf_reader *reader, size_t count, size_t *present,
                                       lochan_error *err) {
     lch_nesting nesting = reader->leaf->nesting;
-    if (reader->definitions.size + count > LCH_MAX_BATCH_BYTES / sizeof(int32_t))
+    if (reader->definitions.size + count > MAX_LEVELS)
         return lch_batch_too_large(err);
     reader->validity.size = lch_bitmap_bytes(reader->slots);
     uint8_t *levels = (uint8_t *)lch_buffer_reserve(&reader->definitions, count);
@@ -313,8 +314,19 @@ static lochan_status skip_to(lch_leaf_reader *reader, int64_t row, lochan_error 
     return take_rows(reader, (size_t)(row - reader->row), false, err);
 }
 
+/* If rows of the average length are too many for a batch, there is no need to fill one to see. */
+static bool has_overlong_rows(const lch_leaf_reader *reader, size_t rows) {
+    const lch_parquet_file *file = reader->pages.file;
+    size_t count;
+    int64_t all_rows = lch_parquet_groups(file, &count)[reader->group].rows;
+    int64_t levels = file->footer.groups[reader->group].chunks[reader->index].values;
+    return rows && all_rows > 0 && levels / all_rows > (int64_t)(MAX_LEVELS / rows);
+}
+
 lochan_status lch_leaf_read(lch_leaf_reader *reader, int64_t first_row, size_t rows,
                             lch_vector **out, lochan_error *err) {
+    if (reader->leaf->nesting.repetition && has_overlong_rows(reader, rows))
+        return lch_batch_too_large(err);
     if (!reader->started)
         LCH_TRY(next_page(reader, err)); /* loads the dictionary */
     LCH_TRY(skip_to(reader, first_row, err));

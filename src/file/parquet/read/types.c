@@ -2,6 +2,8 @@
  * leaves the physical type, and makes the statistics meaningless. */
 #include "file/parquet/read/metadata.h"
 
+#include "column/limits.h"
+
 #include <stdlib.h>
 
 #define LOGICAL_INTERVAL (-1) /* the one old annotation with no logical type */
@@ -167,6 +169,10 @@ lochan_status lch_parquet_type_leaf(const lch_stored_footer *footer,
                                     lochan_error *err) {
     if (!set_physical_type(element, leaf))
         return lch_parquet_damaged(err, "a column has no valid type");
+    if (leaf->stored_width > LCH_MAX_FIXED_BYTES)
+        return lch_fail(err, LOCHAN_UNSUPPORTED,
+                        "a column is fixed at over %d bytes: write it as binary",
+                        LCH_MAX_FIXED_BYTES);
     lch_schema_element modern = modernised(*element);
     leaf->unordered =
         !annotate(&modern, leaf) || leaf->physical == LCH_PHYSICAL_INT96 ||

@@ -1,5 +1,6 @@
 #include "file/parquet/write/chunk.h"
 
+#include "codec/expansion.h"
 #include "codec/thrift.h"
 #include "file/parquet/write/dictionary.h"
 #include "file/parquet/write/hybrid.h"
@@ -81,6 +82,9 @@ static lochan_status store_page(chunk_encoder *encoder, lch_page_type type,
     LCH_TRY(
         lch_compress(encoder->layout->codec, encoder->layout->level, content, &chunk->bodies, err));
     page->body_size = chunk->bodies.size - page->body_start;
+    LCH_TRY(lch_error_at(err,
+                         lch_check_expansion(LCH_PARQUET_PAGE, page->body_size, content.size, err),
+                         "column %s", encoder->leaf->names[0]));
     write_header(&chunk->headers, type, encoding, count, content.size,
                  (lch_span){chunk->bodies.data + page->body_start, page->body_size});
     page->header_size = chunk->headers.size - page->header_start;
