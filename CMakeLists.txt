@@ -26,6 +26,9 @@ if(LOCHAN_SANITIZE)
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${LOCHAN_SANITIZE})
 endif()
+if(LOCHAN_SANITIZE MATCHES fuzzer) # tests/fuzz/transparent.c decides which of these are fatal.
+  add_compile_options(-fsanitize-recover=pointer-overflow)
+endif()
 
 include(cmake/dependencies.cmake)
 
@@ -82,6 +85,10 @@ if(LOCHAN_TESTS)
       set_tests_properties(${name} PROPERTIES LABELS threaded)
     endif()
   endforeach()
+endif()
+
+if(LOCHAN_SANITIZE MATCHES fuzzer)
+  add_subdirectory(tests/fuzz)
 endif()
 
 if(LOCHAN_PYTHON)

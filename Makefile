@@ -3,6 +3,7 @@
 # make test          the tests, under sanitizers
 # make test-engines  the tests that need Spark, a server, Ray or a browser
 # make test-package  install the Python package in each way that users do
+# make fuzz          fuzz each parser for FUZZ_SECONDS; FUZZ_ARGS go to tests/fuzz/run.py
 # make lint          formatting, static checks and the layers
 # make bench         Lochan beside its peers; BENCH_ARGS go to bench/run.py
 # make install       to PREFIX, under DESTDIR if that is set
@@ -10,6 +11,7 @@
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 VENV ?= .venv
+FUZZ_SECONDS ?= 300
 PYTHON = $(abspath $(VENV))/bin/python
 PYTEST = $(PYTHON) -m pytest -q
 C_FILES = $(shell find include src cli examples python/native tests -name '*.[ch]' -o -name '*.cpp')
@@ -18,8 +20,8 @@ WITH_PYTHON = -DLOCHAN_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON)
 CHECKED = -DLOCHAN_TESTS=ON -DLOCHAN_WERROR=ON -DCMAKE_BUILD_TYPE=Debug '-DCMAKE_C_FLAGS_DEBUG=-Og -g1'
 configure = cmake -S . -G Ninja --log-level=WARNING -B
 
-.PHONY: all demo test test-asan test-tsan test-engines test-package lint bench install clean \
-        configure-asan
+.PHONY: all demo test test-asan test-tsan test-engines test-package fuzz lint bench install clean \
+        configure-asan configure-fuzz
 .NOTPARALLEL:
 
 all:
@@ -38,7 +40,8 @@ configure-asan: packages-build $(VENV)/installed
 test-asan: configure-asan
 	cmake --build build-asan -j $(JOBS)
 	ctest --test-dir build-asan -j $(JOBS) --output-on-failure
-	LOCHAN=build-asan/lochan $(PYTEST) -n $(JOBS) tests --ignore tests/engines --ignore tests/packaging
+	LOCHAN=build-asan/lochan $(PYTEST) -n $(JOBS) tests --ignore tests/engines --ignore tests/packaging \
+	    --ignore tests/fuzz
 
 # The tests whose names say that they are about threads, or about work that threads share.
 test-tsan: packages-build $(VENV)/installed
@@ -53,6 +56,15 @@ test-engines: packages-build packages-engines $(VENV)/installed-engines build/mi
 
 test-package: packages-build $(VENV)/installed
 	$(PYTEST) tests/packaging
+
+configure-fuzz: packages-build packages-fuzz
+	CC=clang CXX=clang++ $(configure) build-fuzz -DCMAKE_BUILD_TYPE=Debug \
+	    '-DCMAKE_C_FLAGS_DEBUG=-O1 -g1' -DLOCHAN_SANITIZE=address,undefined,fuzzer-no-link
+
+fuzz: configure-fuzz $(VENV)/installed
+	cmake --build build-fuzz -j $(JOBS) --target lochan_fuzzer
+	$(PYTEST) tests/fuzz
+	$(PYTHON) tests/fuzz/run.py --jobs $(JOBS) --seconds $(FUZZ_SECONDS) $(FUZZ_ARGS)
 
 lint: packages-lint configure-asan $(VENV)/installed-engines
 	$(PYTHON) scripts/check_layers.py
@@ -71,7 +83,7 @@ install: all
 	if [ -z '$(DESTDIR)' ] && [ "$$(id -u)" = 0 ]; then ldconfig; fi
 
 clean:
-	rm -rf build build-asan build-tsan
+	rm -rf build build-asan build-tsan build-fuzz
 
 packages-%:
 	@scripts/install_packages.sh $*

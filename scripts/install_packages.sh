@@ -1,7 +1,7 @@
 #!/bin/sh
 # Installs the Debian or Ubuntu packages of these groups that are missing.
 #
-#     scripts/install_packages.sh build|test|lint|engines...
+#     scripts/install_packages.sh build|test|fuzz|lint|engines...
 set -eu
 
 packages_of() {
@@ -11,6 +11,7 @@ packages_of() {
         sed -n 's/^ *[^ ]*:\([^ )]*-dev\))\{0,1\}$/\1/p' "$(dirname "$0")/../cmake/dependencies.cmake"
         ;;
     test) echo libcmocka-dev python3-dev python3-venv git ccache ;;
+    fuzz) echo clang libclang-rt-dev llvm ;;
     lint) echo clang-format clang-tidy ;;
     engines) echo chromium iproute2 time
         command -v javac >/dev/null || echo default-jdk-headless
