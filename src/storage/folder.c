@@ -196,12 +196,19 @@ static bool share_folder(const char *a, const char *b) {
     return strncmp(a, b, size) == 0 && lch_path_name(b) == b + size;
 }
 
+/* Removing one succeeds however much its folder holds. */
+static bool is_link(const char *path) {
+    struct stat status;
+    return lstat(lch_path_local(path), &status) == 0 && S_ISLNK(status.st_mode);
+}
+
 static lochan_status prune_above(lch_context *ctx, lch_arena *arena, const char *root,
                                  const char *path, lochan_error *err) {
     lochan_error not_empty;
     do {
         LCH_NEED(path = lch_path_parent(arena, path));
-    } while (lch_storage_remove(ctx, path, &not_empty) == LOCHAN_OK && strlen(path) > strlen(root));
+    } while (!is_link(path) && lch_storage_remove(ctx, path, &not_empty) == LOCHAN_OK &&
+             strlen(path) > strlen(root));
     return LOCHAN_OK;
 }
 

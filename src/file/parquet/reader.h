@@ -27,6 +27,12 @@ typedef struct {
 } lch_row_group;
 const lch_row_group *lch_parquet_groups(const lch_parquet_file *file, size_t *count);
 
+static inline int64_t lch_parquet_rows(const lch_parquet_file *file) {
+    size_t count;
+    const lch_row_group *groups = lch_parquet_groups(file, &count);
+    return count ? groups[count - 1].first_row + groups[count - 1].rows : 0;
+}
+
 /* The bounds of a leaf that lies under structs alone, in the leaf's type. The file owns them. */
 lch_bounds lch_parquet_group_bounds(const lch_parquet_file *file, size_t group,
                                     const lch_field *leaf);
