@@ -11,6 +11,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Every hour of ten years. */
+#define MOST_GLOB_CHOICES 100000
+
 lochan_status lch_storage_stat(lch_context *ctx, const char *path, lch_file_info *out,
                                lochan_error *err) {
     *out = (lch_file_info){.path = path};
@@ -112,6 +115,21 @@ lochan_status lch_storage_list(lch_context *ctx, lch_arena *arena, const char *f
     return hand_over(&list, out, count);
 }
 
+/* Each pair of braces multiplies the patterns that are tried. This errs high where they nest. */
+static bool has_too_many_choices(const char *pattern) {
+    size_t total = 1, choices = 1, depth = 0;
+    for (; *pattern && total <= MOST_GLOB_CHOICES && depth <= LCH_MAX_DEPTH; pattern++) {
+        choices += depth && *pattern == ',';
+        depth += *pattern == '{';
+        if (depth && *pattern == '}') {
+            total *= choices;
+            choices = 1;
+            depth--;
+        }
+    }
+    return total > MOST_GLOB_CHOICES || depth > LCH_MAX_DEPTH;
+}
+
 static lochan_status add_matches(listing *list, const char *pattern, lochan_error *err) {
     glob_t matches = {0};
     int result = glob(pattern, GLOB_NOSORT | GLOB_BRACE, NULL, &matches);
@@ -128,6 +146,10 @@ lochan_status lch_storage_glob(lch_context *ctx, lch_arena *arena, const char *p
                                lch_file_info **out, size_t *count, lochan_error *err) {
     listing list = {ctx, arena};
     LCH_TRY(add_entry(&list, pattern, err));
+    if (!list.count && has_too_many_choices(pattern))
+        return lch_fail(err, LOCHAN_INVALID,
+                        "the braces in %.*s give over %d choices or nest over %d deep: use *",
+                        LCH_SHOW(lch_span_of(pattern)), MOST_GLOB_CHOICES, LCH_MAX_DEPTH);
     if (!list.count && lch_path_is_remote(pattern))
         LCH_TRY(lch_s3_match(ctx, arena, pattern, &list.files, &list.count, err));
     else if (!list.count)

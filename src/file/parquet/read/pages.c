@@ -1,5 +1,6 @@
 #include "file/parquet/read/pages.h"
 
+#include "codec/expansion.h"
 #include "codec/thrift.h"
 
 #define HEADER_GUESS 256
@@ -170,7 +171,7 @@ lochan_status lch_page_source_next(lch_page_source *pages, lochan_error *err) {
     if (reader.failed || header->type < 0 || pages->next > pages->file->size ||
         levels > LCH_MIN(header->stored_size, header->plain_size))
         return lch_parquet_damaged(err, "a page's header cannot be decoded");
-    return LOCHAN_OK;
+    return lch_check_expansion(LCH_PARQUET_PAGE, header->stored_size, header->plain_size, err);
 }
 
 size_t lch_page_source_content_size(const lch_page_source *pages) {
