@@ -3,10 +3,13 @@
 import json
 import os
 import random
+import re
 import shutil
 from pathlib import Path
 
+import duckdb
 import hudi_tables
+import polars
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
@@ -22,6 +25,7 @@ PAIRS = [
     ("delta", "iceberg"),
     ("iceberg", "delta"),
     ("hudi", "iceberg"),
+    ("hudi", "delta"),
 ]
 SOME_ROWS = "SELECT * FROM (VALUES (1, 'a', 'x'), (2, 'b', 'x'), (3, 'c', 'y')) v(id, name, city)"
 SOME = [(1, "a", "x"), (2, "b", "x"), (3, "c", "y")]
@@ -188,6 +192,50 @@ def test_drop_in_a_hadoop_catalog(lochan, dropped):
     assert not list(lochan.warehouse.rglob("*.json"))
 
 
+def test_dropping_a_hadoop_namespace_leaves_shared_files(lochan):
+    lochan.options += ["--set", "type=hadoop"]
+    create(lochan, "delta", "old.t")
+    create(lochan, "delta", "old.unshared")
+    convert(lochan, "old.t", "iceberg", "--as", "new.t")
+    said = lochan.error("DROP NAMESPACE old CASCADE")
+    assert "which the iceberg table new.t needs" in said
+    assert "holds files that belong to none of its tables" in said
+    assert lochan.rows("SHOW TABLES IN old") == []
+    assert rows(lochan, "new.t") == SOME
+
+
+@pytest.mark.parametrize("beside", [True, False], ids=["beside", "apart"])
+@pytest.mark.parametrize("partitions", [["city"], []], ids=["partitioned", "flat"])
+def test_the_notice_says_how_peers_still_read_a_hive_source(lochan, tmp_path, partitions, beside):
+    folder = tmp_path / "t"
+    home = folder if beside else tmp_path / "apart"
+    pq.write_to_dataset(pa.table({"id": [1, 2], "city": ["x", "y"]}), folder, partitions)
+    said = convert(lochan, folder, "iceberg", *([] if beside else ["--as", home]))
+    lochan.sql(f"INSERT INTO iceberg.`{home}` VALUES (3, 'x')")
+    (pattern,) = re.findall(r"'(/\S+\.parquet)'", said)
+    duck = duckdb.connect(config={"autoinstall_known_extensions": False})
+    assert duck.execute("SELECT id FROM read_parquet(?) ORDER BY id", [pattern]).fetchall() == [
+        (1,),
+        (2,),
+    ]
+    assert sorted(polars.read_parquet(pattern)["id"]) == [1, 2]
+    ignored = [".", "_", "metadata"] if beside else None
+    assert sorted(pq.read_table(folder, ignore_prefixes=ignored)["id"].to_pylist()) == [1, 2]
+
+
+def test_names_that_differ_by_case_reach_delta_by_id_or_not_at_all(lochan, tmp_path):
+    source = f"iceberg.`{tmp_path}/t`"
+    lochan.sql(f"""CREATE TABLE {source} AS SELECT 1 AS a;
+                   ALTER TABLE {source} RENAME COLUMN a TO b;
+                   ALTER TABLE {source} RENAME COLUMN b TO A""")
+    convert(lochan, source, "delta")
+    assert peer_read("delta", tmp_path / "t").to_pylist() == [{"A": 1}]
+    (tmp_path / "h").mkdir()
+    for number, name in enumerate(["id", "ID"]):
+        pq.write_table(pa.table({name: [number]}), tmp_path / "h" / f"{number}.parquet")
+    assert "differs by case" in convert(lochan, tmp_path / "h", "delta", status=1)
+
+
 def test_a_hive_table_in_the_catalog_keeps_to_its_own_files(lochan):
     create(lochan, "hive", "t")
     (folder,) = (path.parent for path in lochan.warehouse.rglob("city=x"))
@@ -218,6 +266,7 @@ def test_a_damaged_record_stops_the_clean_up(lochan):
         ("delta", "iceberg", "'delta.enableDeletionVectors' = 'true'"),
         ("iceberg", "delta", "'write.delete.mode' = 'merge-on-read'"),
         ("hudi", "iceberg", "type = 'mor', primaryKey = 'id'"),
+        ("hudi", "delta", "type = 'mor', primaryKey = 'id'"),
     ],
 )
 def test_deletes_are_refused_until_optimize(lochan, tmp_path, old, new, setting):
@@ -365,11 +414,15 @@ def with_id(name, number):
             "other engines would not read",
         ),
         (
+            {"a": pa.table({"n": [None]}), "b": pa.table({"n": ["x"]})},
+            "other engines would not read as STRING",
+        ),
+        (
             {name: pa.table([[1]], pa.schema([with_id(name, 1)])) for name in "ab"},
             "another field id",
         ),
     ],
-    ids=["types", "unsigned", "ids"],
+    ids=["types", "unsigned", "nulls", "ids"],
 )
 def test_files_that_peers_would_misread_are_refused(lochan, tmp_path, files, cause):
     for name, table in files.items():
@@ -388,6 +441,7 @@ def test_wrong_requests(lochan, tmp_path):
     for form, options, message in [
         ("iceberg", [], "is iceberg already"),
         ("delta", ["--as", "taken"], "already exists"),
+        ("delta", ["--as", f"hudi.`{tmp_path}/other`"], "the name says hudi"),
         ("delta", ["--as", tmp_path / "t" / "inner"], "one inside the other"),
     ]:
         assert message in convert(lochan, source, form, *options, status=1)

@@ -16,6 +16,7 @@ typedef struct {
     const lch_table *source;
     const lch_format *format;
     lch_address address;
+    bool is_beside; /* the new table lies in the source's folder */
 
     const char *folder; /* the source's */
     lch_plan *plan;
@@ -54,16 +55,16 @@ static lochan_status choose_address(conversion *work, const lch_address *wanted,
     const lch_table *source = work->source;
     LCH_NEED(work->folder = lch_path_normal(work->arena, source->location));
     work->address = wanted ? *wanted : (lch_address){.path = work->folder};
-    bool beside = false;
     if (!work->address.path)
         LCH_TRY(lch_catalog_check_format(work->address.catalog, work->format->name, err));
     if (work->address.path)
         LCH_TRY(lch_adoption_is_beside(work->arena, &(lch_adoption){work->folder},
-                                       work->address.path, &beside, err));
-    if (beside && source->address.name && lch_catalog_is_directory(source->address.catalog))
+                                       work->address.path, &work->is_beside, err));
+    if (work->is_beside && source->address.name &&
+        lch_catalog_is_directory(source->address.catalog))
         return lch_fail(err, LOCHAN_INVALID,
                         "in a hadoop catalog a folder is one table: name the new one with --as");
-    return need_vacant(work, beside ? work->format->name : NULL, err);
+    return need_vacant(work, work->is_beside ? work->format->name : NULL, err);
 }
 
 static lochan_status plan_source(conversion *work, lochan_error *err) {
@@ -221,8 +222,7 @@ static lochan_status share_files(lch_transaction *txn, void *state, lochan_error
         change.rows.inserted += change.added[i]->rows;
     }
     work->rows = change.rows.inserted;
-    /* The files are protected only from the moment of the record, so they are looked for after it.
-     */
+    /* Only the record protects the files, so they are looked for after it is written. */
     LCH_TRY(lch_sharing_record(work->ctx, work->source, work->target, paths, count, err));
     LCH_TRY(lch_parallel_io(work->ctx, count, measure_file, work, err));
     return lch_transaction_apply(txn, &change, err);
@@ -275,9 +275,28 @@ static void note_partitioning(const conversion *work) {
     lch_buffer_free(&lost);
 }
 
+/* With no metadata to go by, some readers take whatever lies in the folder for data. */
+static void note_folder_readers(const conversion *work) {
+    const char *files = work->source->spec->count ? "*=*/**/*.parquet" : "*.parquet";
+    if (work->is_beside)
+        lch_notice(work->ctx,
+                   "the source's folder now holds the new table too. Given the whole folder, "
+                   "pyarrow and Polars may fail, and DuckDB adds the rows that the new table "
+                   "writes later: read the source as '%s/%s', or drop the new table with PURGE "
+                   "and convert with --as",
+                   work->folder, files);
+    else
+        lch_notice(work->ctx,
+                   "the source's folder now holds " LCH_SHARING_FOLDER ", on which Polars fails "
+                   "if it is given the whole folder: give it '%s/%s'",
+                   work->folder, files);
+}
+
 static void note_differences(const conversion *work) {
     const lch_table *source = work->source;
     note_partitioning(work);
+    if (source->format->unversioned)
+        note_folder_readers(work);
     for (size_t i = 0; i < work->columns.child_count; i++)
         if (work->columns.children[i].generated)
             lch_notice(work->ctx, "%s is a plain column in the new table: writes must supply it",

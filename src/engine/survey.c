@@ -144,7 +144,7 @@ static bool is_partitioned_by(const lch_spec *spec, int32_t id) {
 static lochan_status check_name(const visit *self, const lch_field *parent, const char *name,
                                 const lch_field *field, lochan_error *err) {
     const char **against = &self->all->out->adoption.against_names;
-    if (field && (strcmp(field->name, name) == 0 || lch_span_is(lch_span_of(name), field->name)))
+    if (field && strcmp(field->name, name) == 0)
         return LOCHAN_OK;
     const lch_survey_request *request = self->all->request;
     int namesake = lch_field_child(parent, name);
@@ -152,6 +152,9 @@ static lochan_status check_name(const visit *self, const lch_field *parent, cons
         (namesake == LCH_NO_CHILD ||
          (namesake >= 0 && is_partitioned_by(request->spec, parent->children[namesake].id))))
         return LOCHAN_OK;
+    /* Spark would ignore the case, but deltalake reads such a column as NULL. */
+    if (field && lch_span_is(lch_span_of(name), field->name))
+        return object(self, against, name, "differs by case from the table's", err);
     return object(self, against, name, field ? "was renamed" : "was dropped", err);
 }
 
@@ -160,9 +163,7 @@ static bool reads_as(const visit *self, const lch_field *stored, lch_type type) 
     const lch_format *format = self->all->request->target;
     lch_type found = stored->type;
     lochan_error ignored;
-    if (found.kind == LCH_NULL)
-        return true;
-    if (found.kind == LCH_UINT64 || found.kind == LCH_HALF ||
+    if (found.kind == LCH_NULL || found.kind == LCH_UINT64 || found.kind == LCH_HALF ||
         (found.kind == LCH_TIME && lch_parquet_counts_millis(self->file, stored)) ||
         format->stored_type(&found, &ignored) != LOCHAN_OK ||
         format->stored_type(&type, &ignored) != LOCHAN_OK)

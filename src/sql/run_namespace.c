@@ -1,5 +1,6 @@
 /* Statements about namespaces, and listings of the catalog. */
 #include "catalog/catalog.h"
+#include "engine/define.h"
 #include "engine/inspect.h"
 #include "sql/run.h"
 
@@ -33,10 +34,17 @@ static lochan_status drop_with_contents(lch_run *run, const char *name, lochan_e
     bool held_others = count > 0;
     lochan_status status =
         lch_catalog_list_tables(run->ctx, run->arena, catalog, name, &names, &count, err);
-    for (size_t i = 0; status == LOCHAN_OK && i < count; i++)
-        status = lch_catalog_drop(run->ctx, catalog, name, names[i], err);
+    for (size_t i = 0; status == LOCHAN_OK && i < count; i++) {
+        lch_address address = {.catalog = catalog, .namespace = name, .name = names[i]};
+        status = lch_table_drop(run->ctx, run->session->tables, &address, NULL, false, err);
+    }
     if (status == LOCHAN_OK)
         status = lch_catalog_drop_namespace(run->ctx, catalog, name, err);
+    if (status == LOCHAN_NAMESPACE_NOT_EMPTY && lch_catalog_is_directory(catalog))
+        return lch_fail(err, LOCHAN_NAMESPACE_NOT_EMPTY,
+                        "the tables of %s are dropped, but its folder stays: it holds files that "
+                        "belong to none of its tables",
+                        name);
     /* A namespace that only its contents implied has gone with them. */
     return status == LOCHAN_NO_SUCH_NAMESPACE && (held_others || count) ? LOCHAN_OK : status;
 }

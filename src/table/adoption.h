@@ -26,7 +26,7 @@ typedef struct lch_adoption {
 
     /* Each is NULL if going that way finds the right columns in every file. Otherwise it says what
      * is in the way. */
-    const char *against_names;   /* the schema's own, ignoring case */
+    const char *against_names;   /* the schema's own */
     const char *against_ids;     /* the schema's, on the members of structs */
     const char *against_mapping; /* ids throughout a file, or else `names` */
 } lch_adoption;
