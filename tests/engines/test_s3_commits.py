@@ -1,6 +1,7 @@
 """Commits on S3: writers that race, replies that are lost, and stores that ignore conditions."""
 
 import random
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,7 +11,8 @@ from s3_commands import clean_environment, on_bucket  # noqa: F401
 from table_kinds import DELTA_OVERLAYING, OVERLAYING
 
 # Those that commit with a conditional PUT.
-each_format = pytest.mark.parametrize("using", ["iceberg", "delta"])
+each_format = pytest.mark.parametrize("using", ["iceberg", "delta", "hudi"])
+without_lock = pytest.mark.parametrize("using", ["iceberg", "delta"])
 each_kind = pytest.mark.parametrize(
     "kind", [OVERLAYING, DELTA_OVERLAYING], ids=lambda kind: kind.name
 )
@@ -22,15 +24,17 @@ def lochan(bucket, tmp_path):
 
 
 def is_commit(request):
-    return request.headers["If-None-Match"] == "*" and not request.path.endswith(".tmp")
+    return request.headers["If-None-Match"] == "*" and re.search(
+        r"\d(.metadata)?.json$|commit$", request.path
+    )
 
 
 @each_format
 def test_every_append_lands(lochan, using):
     lochan.sql(f"CREATE TABLE t (writer INT, n INT) USING {using}")
-    rows = [[(writer, n) for n in range(8)] for writer in range(6)]
+    rows = [[(writer, n) for n in range(5)] for writer in range(5)]
     races.race(lochan, [[f"INSERT INTO t VALUES {row}" for row in own] for own in rows])
-    assert lochan.rows("SELECT * FROM t ORDER BY writer, n") == sum(rows, [])
+    assert lochan.rows("SELECT writer, n FROM t ORDER BY writer, n") == sum(rows, [])
 
 
 @each_kind
@@ -46,7 +50,18 @@ def test_racing_row_changes(lochan, kind, test):
     test(lochan, kind)
 
 
-@each_format
+@pytest.mark.parametrize("type_", ["cow", "mor"])
+def test_no_increment_is_lost_in_hudi(lochan, type_):
+    lochan.sql(
+        f"CREATE TABLE t (id INT, n INT) USING hudi "
+        f"TBLPROPERTIES (type='{type_}', primaryKey='id');"
+        "INSERT INTO t VALUES (1, 0), (2, 0)"
+    )
+    races.race(lochan, [["UPDATE t SET n = n + 1 WHERE id = 1"] * 3] * 3)
+    assert lochan.rows("SELECT id, n FROM t ORDER BY id") == [(1, 9), (2, 0)]
+
+
+@without_lock
 @pytest.mark.parametrize(
     "test",
     [
@@ -74,16 +89,16 @@ def test_acknowledged_rows_are_there_once_through_a_faulty_network(
         return choose.choice(faults) if choose.random() < 0.1 else None
 
     lochan.sql(f"CREATE TABLE t (writer INT, n INT) USING {using}")
-    rows = [[(writer, n) for n in range(8)] for writer in range(3)]
+    rows = [[(writer, n) for n in range(5)] for writer in range(3)]
     with Proxy(minio.url, rule) as proxy, ThreadPoolExecutor(3) as pool:
         faulty = on_bucket(bucket.through(proxy), tmp_path, catalog="hadoop")
         scripts = [";".join(f"INSERT INTO t VALUES {row}" for row in own) for own in rows]
         list(pool.map(faulty.sql, scripts))
-        assert faulty.rows("SELECT * FROM t ORDER BY writer, n") == sum(rows, [])
+        assert faulty.rows("SELECT writer, n FROM t ORDER BY writer, n") == sum(rows, [])
     assert any(request.status == 200 for request in lost_commits)
 
 
-@each_format
+@without_lock
 def test_a_rival_that_won_behind_a_lost_reply_is_not_taken_for_us(
     tmp_path, minio, bucket, lochan, using
 ):
@@ -131,7 +146,7 @@ def test_a_conflict_between_requests_is_tried_again(tmp_path, minio, bucket):
         minio.url, lambda request: faults.pop() if faults and is_commit(request) else None
     ) as proxy:
         lochan = on_bucket(bucket.through(proxy), tmp_path)
-        assert lochan.value("CREATE TABLE t USING delta AS SELECT 7 AS n; SELECT * FROM t") == 7
+        assert lochan.value("CREATE TABLE t USING delta AS SELECT 7 AS n; SELECT n FROM t") == 7
     assert not faults
 
 

@@ -105,7 +105,8 @@ def test_more_files_are_in_flight_than_there_are_threads(tmp_path, minio, bucket
     with Gate(minio.url) as proxy:
         lochan = on_bucket(bucket.through(proxy), tmp_path, "--threads", "2")
         lochan.sql(
-            f"CREATE TABLE t (p INT, n INT) USING delta PARTITIONED BY (p); INSERT INTO t VALUES {rows}"
+            f"CREATE TABLE t (p INT, n INT) USING delta PARTITIONED BY (p);"
+            f"INSERT INTO t VALUES {rows}"
         )
         proxy.requests.clear()
         assert lochan.value(f"SELECT sum(n) FROM '{bucket.url('lake/default/t')}'") == 190
