@@ -17,7 +17,23 @@ static const struct {
     {".hoodie/hoodie.properties", "hudi"},
 };
 
-/* Gives NULL if the folder is no table. */
+/* Whether the folder's table of this format was converted from another one there, going by the
+ * name of its record (table/sharing.c). */
+static lochan_status is_newcomer(lch_context *ctx, lch_arena *arena, const char *folder,
+                                 const char *format, bool *out, lochan_error *err) {
+    lch_file_info *records;
+    size_t count;
+    LCH_NEED(folder = lch_path_join(arena, folder, "_lochan_shared"));
+    LCH_TRY(lch_storage_list(ctx, arena, folder, false, &records, &count, err));
+    *out = false;
+    for (size_t i = 0; i < count; i++) {
+        const char *name = lch_path_name(records[i].path);
+        *out |= lch_starts_with(name, format) && lch_ends_with(name, "-beside.json");
+    }
+    return LOCHAN_OK;
+}
+
+/* Gives NULL if the folder is no table. If it holds two, the name stays with the first. */
 static lochan_status find_format(lch_context *ctx, lch_arena *arena, const char *folder,
                                  const char **format, lochan_error *err) {
     *format = NULL;
@@ -26,11 +42,16 @@ static lochan_status find_format(lch_context *ctx, lch_arena *arena, const char 
         const char *path = lch_path_join(arena, folder, markers[i].path);
         LCH_NEED(path);
         LCH_TRY(lch_storage_stat(ctx, path, &info, err));
-        if (info.exists) {
-            *format = markers[i].format;
+        if (!info.exists)
+            continue;
+        bool newcomer;
+        *format = markers[i].format;
+        LCH_TRY(is_newcomer(ctx, arena, folder, *format, &newcomer, err));
+        if (!newcomer)
             return LOCHAN_OK;
-        }
     }
+    if (*format)
+        return LOCHAN_OK;
     const char *metadata = lch_path_join(arena, folder, "metadata");
     LCH_NEED(metadata);
     lch_file_info *files;

@@ -13,6 +13,8 @@
 
 /* Ends the name of a record that lies in another folder than its table. */
 #define AWAY "-away.json"
+/* Ends that of a table that was made in its source's folder. catalog/directory.c looks for it. */
+#define BESIDE "-beside.json"
 
 typedef struct {
     const char **items;
@@ -311,10 +313,11 @@ static lochan_status files_under(lch_arena *arena, texts homes, const char *home
 
 /* Writes the table's record in each of `homes`, of which the first is its own folder. */
 static lochan_status publish_records(lch_context *ctx, lch_arena *arena, const lch_table *table,
-                                     bool is_target, texts homes, texts paths, lochan_error *err) {
+                                     bool is_target, bool is_beside, texts homes, texts paths,
+                                     lochan_error *err) {
     char id[LCH_UUID_TEXT];
     lch_uuid_new(id);
-    const char *root = homes.items[0];
+    const char *root = homes.items[0], *own_ending = is_beside ? BESIDE : ".json";
     record entry = {.format = table->format->name,
                     .identity = table->identity,
                     .label = table->address.name ? table->label : root,
@@ -325,7 +328,7 @@ static lochan_status publish_records(lch_context *ctx, lch_arena *arena, const l
         lch_span text;
         LCH_NEED(entry.path =
                      lch_arena_printf(arena, "%s/" LCH_SHARING_FOLDER "/%s-%s%s", homes.items[i],
-                                      entry.format, id, i ? AWAY : ".json"));
+                                      entry.format, id, i ? AWAY : own_ending));
         LCH_TRY(files_under(arena, homes, homes.items[i], paths, &entry.files, err));
         LCH_TRY(format_record(arena, &entry, &text, err));
         lochan_status status = lch_storage_publish(ctx, entry.path, text, err);
@@ -344,8 +347,9 @@ static lochan_status record_both(lch_context *ctx, lch_arena *arena, const lch_t
     LCH_TRY(add_home(arena, &target_homes, target->location, err));
     for (size_t i = 0; i < source_homes.count; i++)
         LCH_TRY(add_home(arena, &target_homes, source_homes.items[i], err));
-    LCH_TRY(publish_records(ctx, arena, target, true, target_homes, paths, err));
-    return publish_records(ctx, arena, source, false, source_homes, paths, err);
+    bool is_beside = same_place(target_homes.items[0], source_homes.items[0]);
+    LCH_TRY(publish_records(ctx, arena, target, true, is_beside, target_homes, paths, err));
+    return publish_records(ctx, arena, source, false, false, source_homes, paths, err);
 }
 
 lochan_status lch_sharing_record(lch_context *ctx, const lch_table *source, const lch_table *target,
