@@ -146,6 +146,18 @@ def test_merge_obeys_the_ordering_field(lochan, type_):
 
 
 @each_type
+def test_merge_takes_the_highest_of_the_sources_rows_for_a_key(lochan, type_):
+    changes = """(1, 'gone', 7), (1, 'old', 6), (2, 'gone', 6), (2, 'first', 7), (2, 'second', 7),
+                 (2, 'old', 5), (4, 'new', 2), (4, 'old', 1)"""
+    merge = f"""MERGE INTO t USING (VALUES {changes}) s(id, v, ts) ON t.id = s.id
+                WHEN MATCHED AND s.v = 'gone' THEN DELETE
+                WHEN MATCHED THEN UPDATE SET v = s.v, ts = s.ts
+                WHEN NOT MATCHED THEN INSERT VALUES (s.id, s.v, s.ts, 'z')"""
+    check(lochan, *start(type_), merge, (ALL, [(2, "second"), (3, "c"), (4, "new")]))
+    assert "multiple" in lochan.error(merge.replace("v, ts)", "v, n)").replace("s.ts", "s.n"))
+
+
+@each_type
 def test_the_stamped_columns_of_the_input_are_ignored(lochan, type_):
     check(
         lochan,

@@ -42,6 +42,9 @@ typedef struct {
      * For a DELETE, that is `delete_rank`, one value per field, unless it is NULL. */
     bool ranks_rows;
     const lch_expr **delete_rank;
+    /* The source's columns for those fields, or NULL. Of its rows with one key, only the highest
+     * then matches. */
+    const size_t *source_rank;
 } lch_bound_merge;
 
 lochan_status lch_merge_bind(lch_arena *arena, const lch_table *table,

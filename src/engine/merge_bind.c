@@ -244,6 +244,28 @@ static lochan_status bind_delete_rank(lch_arena *arena, const lch_table *table,
     return LOCHAN_OK;
 }
 
+/* The columns must sort as the fields do, which text that stands for numbers does not. */
+static lochan_status find_source_rank(lch_arena *arena, const lch_table *table,
+                                      lch_bound_merge *merge, lochan_error *err) {
+    const lch_keying *keying = table->keying;
+    const lch_field *source = merge->source_only.scope.schema;
+    size_t *columns;
+    LCH_NEW(arena, columns, keying->ordering_count);
+    for (size_t i = 0; i < keying->ordering_count; i++) {
+        const lch_field *field = lch_field_by_id(table->schema, keying->ordering_ids[i]);
+        int column = lch_field_child(source, field->name);
+        if (column < 0)
+            return LOCHAN_OK;
+        lch_type type = source->children[column].type;
+        if (type.kind != field->type.kind && !(lch_is_number(type) && lch_is_number(field->type)))
+            return LOCHAN_OK;
+        columns[i] = (size_t)column;
+        merge->used[merge->target_width + columns[i]] = true;
+    }
+    merge->source_rank = columns;
+    return LOCHAN_OK;
+}
+
 static lochan_status bind_ranks(lch_arena *arena, const lch_table *table, lch_bound_merge *merge,
                                 lochan_error *err) {
     const lch_keying *keying = table->keying;
@@ -253,6 +275,8 @@ static lochan_status bind_ranks(lch_arena *arena, const lch_table *table, lch_bo
         merge->used[i] |= lch_column_holds(&table->schema->children[i], keying->ordering_ids,
                                            keying->ordering_count);
     merge->ranks_rows = true;
+    if (merge->key_count && !merge->residual)
+        LCH_TRY(find_source_rank(arena, table, merge, err));
     for (size_t i = 0; i < merge->matched.count; i++)
         if (!merge->matched.actions[i].maker)
             return bind_delete_rank(arena, table, merge, err);

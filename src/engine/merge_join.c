@@ -2,6 +2,7 @@
  * that is too large is split by key into buckets, and the table's rows with it. A bucket that is
  * still too large, as when ON has no key, is joined a block at a time. */
 #include "column/select.h"
+#include "engine/identity.h"
 #include "engine/merge.h"
 
 #define END_OF_CHAIN UINT32_MAX
@@ -14,6 +15,7 @@ typedef struct {
     lch_buffer next;     /* uint32 per row */
     lch_vector *rows;
     atomic_bool *matched;
+    uint32_t *leaders; /* if the source is ranked: per row, the highest with its key */
 } block;
 
 static lochan_status evaluate_keys(const lch_expr *const *keys, size_t count,
@@ -65,7 +67,7 @@ static lochan_status chain_rows(block *held, const lch_vector *keys, lochan_erro
         uint32_t key = next[row];
         if (!can_match(&held->run->bound, keys, row))
             continue;
-        if (held->run->unique_source && first[key] != END_OF_CHAIN)
+        if (held->run->unique_source && !held->run->bound.source_rank && first[key] != END_OF_CHAIN)
             return repeated_key(keys, row, err);
         next[row] = first[key];
         first[key] = base + row;
@@ -82,6 +84,31 @@ static lochan_status index_batch(block *held, const lch_vector *batch, lochan_er
     return status;
 }
 
+/* Cuts each chain down to its highest row. Chains start with the latest, which wins a tie. */
+static lochan_status choose_leaders(lch_arena *arena, block *held, lochan_error *err) {
+    size_t length = held->rows->length,
+           count = held->run->rewrite.txn->table->keying->ordering_count;
+    lch_vector *ranks = lch_batch_pick(held->rows, held->run->bound.source_rank, count);
+    LCH_NEED(lch_vector_defer(arena, ranks));
+    LCH_NEED(held->leaders = lch_alloc_array(length, sizeof *held->leaders));
+    for (uint32_t row = 0; row < length; row++)
+        held->leaders[row] = row;
+    uint32_t *first = (uint32_t *)held->first.data, *next = (uint32_t *)held->next.data;
+    for (size_t key = 0; key < lch_key_table_count(held->keys); key++) {
+        uint32_t best = first[key];
+        if (best == END_OF_CHAIN || next[best] == END_OF_CHAIN)
+            continue;
+        for (uint32_t row = next[best]; row != END_OF_CHAIN; row = next[row])
+            if (lch_compare_ordering(ranks->children, row, ranks->children, best, count) > 0)
+                best = row;
+        for (uint32_t row = first[key]; row != END_OF_CHAIN; row = next[row])
+            held->leaders[row] = best;
+        first[key] = best;
+        next[best] = END_OF_CHAIN;
+    }
+    return LOCHAN_OK;
+}
+
 /* Leaves held->rows NULL if there are no more. Sets `*source` to NULL at its end. */
 static lochan_status load_block(lch_arena *arena, block *held, lch_stream **source,
                                 lochan_error *err) {
@@ -91,7 +118,7 @@ static lochan_status load_block(lch_arena *arena, block *held, lch_stream **sour
     lch_piece *pieces = NULL;
     size_t count = 0;
     /* Repeated keys are found only within a block. Keys that never repeat fill buckets evenly. */
-    for (int64_t bytes = 0; bytes <= run->budget || run->unique_source;) {
+    for (int64_t bytes = 0; bytes <= run->budget || run->unique_source || run->bound.source_rank;) {
         lch_vector *batch;
         LCH_TRY((*source)->next(*source, &batch, err));
         if (!batch) {
@@ -106,6 +133,8 @@ static lochan_status load_block(lch_arena *arena, block *held, lch_stream **sour
     if (!count)
         return LOCHAN_OK;
     LCH_TRY(lch_vector_concat(pieces, count, &held->rows, err));
+    if (run->bound.source_rank)
+        LCH_TRY(choose_leaders(arena, held, err));
     return LCH_GOT(held->matched = lch_alloc_zeroed(held->rows->length, sizeof *held->matched));
 }
 
@@ -115,6 +144,7 @@ static void free_block(block *held) {
     lch_buffer_free(&held->next);
     lch_vector_release(held->rows);
     lch_free(held->matched);
+    lch_free(held->leaders);
 }
 
 /* Rows of a batch of the table and of the block that have the same key. */
@@ -239,7 +269,8 @@ static lochan_status act_on_unmatched(lch_arena *arena, const block *held, locha
     for (size_t row = 0; row < length;) {
         size_t count = 0;
         for (; row < length && count < LCH_BATCH_ROWS; row++)
-            if (!atomic_load_explicit(&held->matched[row], memory_order_relaxed))
+            if (!atomic_load_explicit(&held->matched[held->leaders ? held->leaders[row] : row],
+                                      memory_order_relaxed))
                 rows[count++] = (uint32_t)row;
         lch_vector *batch;
         LCH_TRY(lch_vector_take(held->rows, rows, count, &batch, err));

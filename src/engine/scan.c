@@ -10,6 +10,7 @@
 /* A file is split into shares of about this many rows, each of whole row groups. */
 #define SHARE_ROWS 250000
 #define MOST_SHARES 4096
+#define GUESSED_ROW_BYTES 16 /* where metadata has no count of rows */
 
 /* Remote files are opened ahead of their turn: this many, while they may fetch less than so many
  * times what one alone may. */
@@ -201,9 +202,11 @@ static lochan_status rows_without_columns(const table_scan *scan, const lch_slic
 static lch_shares shares_of(const lch_slice *slice) {
     if (slice->shares.of)
         return slice->shares;
+    int64_t rows = slice->rows;
+    if (rows < 0)
+        rows = slice->kind == LCH_PARQUET_FILE ? LCH_MAX(slice->bytes, 0) / GUESSED_ROW_BYTES : 0;
     /* Only all of a file tells which upserts are new, so a merge is not split. */
-    int64_t rows = slice->merge ? 0 : LCH_MAX(slice->rows, 0);
-    size_t count = (size_t)LCH_MIN(rows / SHARE_ROWS + 1, MOST_SHARES);
+    size_t count = slice->merge ? 1 : (size_t)LCH_MIN(rows / SHARE_ROWS + 1, MOST_SHARES);
     return (lch_shares){0, count, count};
 }
 

@@ -10,6 +10,7 @@
 typedef struct {
     const char *catalog, *format;
     const char *merge_on_read; /* the table properties that turn it on */
+    const char *keyed;         /* if its tables have a record key: the properties of all of them */
 } home;
 
 #define ICEBERG_MERGE_ON_READ "'write.update.mode' = 'merge-on-read'"
@@ -19,7 +20,9 @@ typedef struct {
     "'delta.checkpointInterval' = '1'"
 static const home homes[] = {{"sql", "iceberg", ICEBERG_MERGE_ON_READ},
                              {"hadoop", "iceberg", ICEBERG_MERGE_ON_READ},
-                             {"sql", "delta", DELTA_MERGE_ON_READ}};
+                             {"sql", "delta", DELTA_MERGE_ON_READ},
+                             {"sql", "hudi", .keyed = "'type' = 'cow', 'primaryKey' = 'id'"},
+                             {"sql", "hudi", .keyed = "'type' = 'mor', 'primaryKey' = 'id'"}};
 
 #define NO_TABLE "no table"
 #define FIRST_ROWS "id,city;1,a;2,a;3,b"
@@ -29,18 +32,20 @@ typedef struct {
     const char *after;
     bool merge_on_read;
     bool is_loaded; /* the statement is a query, whose rows overwrite the table */
+    enum { ANY_TABLE, PLAIN_TABLE, KEYED_TABLE } needs;
 } change;
 
 static const change changes[] = {
     {NULL, FIRST_ROWS},
-    {"INSERT INTO t VALUES (4, 'a'), (5, 'c')", FIRST_ROWS ";4,a;5,c"},
+    {"INSERT INTO t VALUES (4, 'a'), (5, 'c')", FIRST_ROWS ";4,a;5,c", .needs = PLAIN_TABLE},
+    {"INSERT INTO t VALUES (1, 'a'), (5, 'c')", FIRST_ROWS ";5,c", .needs = KEYED_TABLE},
     {"DELETE FROM t WHERE id = 2", "id,city;1,a;3,b"},
     {"UPDATE t SET id = 9 WHERE id = 2", "id,city;1,a;3,b;9,a", .merge_on_read = true},
     {"MERGE INTO t USING (VALUES (3, 'x'), (4, 'x')) s(id, city) ON t.id = s.id "
      "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *",
      "id,city;1,a;2,a;3,x;4,x"},
     {"SELECT 7 AS id, 'z' AS city", "id,city;7,z", .is_loaded = true},
-    {"ALTER TABLE t RENAME COLUMN city TO town", "id,town;1,a;2,a;3,b"},
+    {"ALTER TABLE t RENAME COLUMN city TO town", "id,town;1,a;2,a;3,b", .needs = PLAIN_TABLE},
 };
 
 typedef struct {
@@ -58,7 +63,9 @@ static void start_afresh(trial *run) {
              "CREATE TABLE t USING %s PARTITIONED BY (city) TBLPROPERTIES (%s) AS "
              "SELECT * FROM (VALUES (1, 'a'), (2, 'a'), (3, 'b')) v(id, city)",
              run->home->format,
-             run->change->merge_on_read ? run->home->merge_on_read : "'purpose' = 'faults'");
+             run->home->keyed             ? run->home->keyed
+             : run->change->merge_on_read ? run->home->merge_on_read
+                                          : "'purpose' = 'faults'");
     lochan_catalog_free(run->catalog);
     run->catalog = open_catalog(run->home->catalog, run->warehouse, "1");
     if (run->change->statement)
@@ -69,7 +76,9 @@ static void start_afresh(trial *run) {
 static bool has_changed(const trial *run, const char *statement, long spared) {
     lochan_error error;
     struct ArrowArrayStream rows;
-    lochan_status status = lochan_sql(run->catalog, "SELECT * FROM t ORDER BY id", &rows, &error);
+    const char *query =
+        run->home->keyed ? "SELECT id, city FROM t ORDER BY id" : "SELECT * FROM t ORDER BY id";
+    lochan_status status = lochan_sql(run->catalog, query, &rows, &error);
     if (status == LOCHAN_NO_SUCH_TABLE && !run->change->statement)
         return false;
     if (status != LOCHAN_OK)
@@ -126,17 +135,26 @@ static bool try_once(trial *run, fault_kind kind, long spared) {
     return reached;
 }
 
+/* The commit is the same for every change, so one of them meets each fault of I/O. */
+static long stride_of(const trial *run, fault_kind kind) {
+    if (!run->home->keyed)
+        return 1;
+    return fault_stride(kind == ALLOCATION_FAILS ? 19 : run->change->needs == KEYED_TABLE ? 1 : 7);
+}
+
 static void try_each_moment(const char *root, fault_kind kind) {
     for (size_t i = 0; i < sizeof homes / sizeof homes[0]; i++) {
         for (size_t j = 0; j < sizeof changes / sizeof changes[0]; j++) {
-            /* A format's homes differ only in how they publish, so two changes cover that. */
-            if (j >= 2 && i > 0 && strcmp(homes[i].format, homes[i - 1].format) == 0)
+            /* A format's catalogs differ only in how they publish, so two changes cover that. */
+            if (j >= 2 && strcmp(homes[i].catalog, "sql") != 0)
+                continue;
+            if (changes[j].needs == (homes[i].keyed ? PLAIN_TABLE : KEYED_TABLE))
                 continue;
             trial run = {&homes[i], &changes[j], root};
             start_afresh(&run);
             long spared = 0;
             while (try_once(&run, kind, spared))
-                spared++;
+                spared += stride_of(&run, kind);
             assert_true(spared >= 3);
             lochan_catalog_free(run.catalog);
         }

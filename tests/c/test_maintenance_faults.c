@@ -13,6 +13,10 @@
 #define DELTA                                                                                      \
     "CREATE TABLE t USING delta TBLPROPERTIES ('delta.enableDeletionVectors' = 'true')" FIRST_ROWS \
     "DELETE FROM t WHERE id = 3"
+#define HUDI                                                                                       \
+    "CREATE TABLE t USING hudi TBLPROPERTIES ('type' = 'mor', 'primaryKey' = 'id', "               \
+    "'preCombineField' = 'city') AS SELECT * FROM (VALUES (1, 'a'), (3, 'b')) v(id, city);"        \
+    "DELETE FROM t WHERE id = 3; INSERT INTO t VALUES (2, 'a')"
 #define ROWS "id,city;1,a;2,a"
 
 /* None of them changes what the table reads as. */
@@ -28,6 +32,11 @@ static const struct {
     {DELTA "; OPTIMIZE t", "VACUUM t RETAIN 0 HOURS FORCE"},
     {DELTA "; OPTIMIZE t", "RESTORE TABLE t TO VERSION AS OF 1"},
     {DELTA, "ALTER TABLE t ADD CONSTRAINT positive CHECK (id > 0)"},
+    {HUDI, "OPTIMIZE t"},
+    {HUDI "; OPTIMIZE t", "VACUUM t RETAIN 0 HOURS FORCE"},
+    {HUDI, "MERGE INTO t USING (VALUES (1, 'a'), (2, '')) s(id, city) ON t.id = s.id "
+           "WHEN MATCHED AND s.id = 2 THEN DELETE WHEN MATCHED THEN UPDATE SET *"},
+    {HUDI, "CREATE TABLE u AS SELECT id FROM hudi_table_changes('t', 'latest_state', '20010101')"},
 };
 
 /* Gives whether the fault was reached. */
@@ -40,7 +49,8 @@ static bool survives(lochan_catalog *catalog, const char *statement, long spared
     *ran = status == LOCHAN_OK;
     if (!*ran && (!reached || status != LOCHAN_NO_MEMORY))
         fail_msg("%s, fault %ld: %s", statement, spared, error.message);
-    assert_int_equal(lochan_sql(catalog, "SELECT * FROM t ORDER BY id", &rows, &error), LOCHAN_OK);
+    assert_int_equal(lochan_sql(catalog, "SELECT id, city FROM t ORDER BY id", &rows, &error),
+                     LOCHAN_OK);
     char *text = stream_text(catalog, &rows);
     assert_string_equal(text, ROWS);
     free(text);
@@ -51,8 +61,9 @@ static void each_allocation_fails(void **state) {
     for (size_t i = 0; i < sizeof trials / sizeof trials[0]; i++) {
         lochan_catalog *catalog = NULL;
         bool ran = true;
-        long spared = 0;
+        long stride = strstr(trials[i].table, "hudi") ? fault_stride(13) : 1, spared = -stride;
         do {
+            spared += stride;
             if (ran) {
                 char warehouse[4096];
                 snprintf(warehouse, sizeof warehouse, "%s/%zu-%ld", (char *)*state, i, spared);
@@ -60,8 +71,8 @@ static void each_allocation_fails(void **state) {
                 catalog = open_catalog("hadoop", warehouse, "1");
                 run_sql(catalog, trials[i].table);
             }
-        } while (survives(catalog, trials[i].statement, spared++, &ran));
-        assert_true(spared > 3);
+        } while (survives(catalog, trials[i].statement, spared, &ran));
+        assert_true(spared >= 3);
         lochan_catalog_free(catalog);
     }
 }

@@ -144,11 +144,10 @@ static lochan_status mark_partition(lch_context *ctx, lch_arena *arena, lch_hudi
     return lch_storage_replace(ctx, marker, lch_span_of(text), err);
 }
 
-static lochan_status note_partition(lch_hudi_write *write, const char *partition,
-                                    const char *marker, lochan_error *err) {
+static lochan_status note_marker(lch_hudi_write *write, const char *marker, lochan_error *err) {
     LCH_NEED(marker = lch_arena_string(&write->arena, marker));
     LCH_PUSH(&write->arena, write->partition_markers, write->marker_count, marker);
-    return LCH_GOT(lch_map_put(&write->partitions, &write->arena, lch_span_of(partition), marker));
+    return LOCHAN_OK;
 }
 
 static lochan_status ready_partition(lch_context *ctx, lch_arena *arena, lch_hudi_write *write,
@@ -161,9 +160,13 @@ static lochan_status ready_partition(lch_context *ctx, lch_arena *arena, lch_hud
     const char *marker;
     LCH_NEED(marker = lch_arena_printf(arena, "%s/%s%s" LCH_HUDI_PARTITION_MARKER,
                                        write->table->location, partition, *partition ? "/" : ""));
+    pthread_mutex_lock(&write->lock);
+    lochan_status status = note_marker(write, marker, err);
+    pthread_mutex_unlock(&write->lock);
+    LCH_TRY(status);
     LCH_TRY(mark_partition(ctx, arena, write, partition, marker, err));
     pthread_mutex_lock(&write->lock);
-    lochan_status status = note_partition(write, partition, marker, err);
+    status = LCH_GOT(lch_map_put(&write->partitions, &write->arena, lch_span_of(partition), write));
     pthread_mutex_unlock(&write->lock);
     return status;
 }
