@@ -204,6 +204,19 @@ def test_dropping_a_hadoop_namespace_leaves_shared_files(lochan):
     assert rows(lochan, "new.t") == SOME
 
 
+@pytest.mark.parametrize(("old", "new"), [pair for pair in PAIRS if pair[0] != "hive"])
+def test_a_hadoop_name_stays_with_the_source(lochan, old, new):
+    lochan.options += ["--set", "type=hadoop"]
+    create(lochan, old, "db.t")
+    folder = lochan.warehouse / "db" / "t"
+    convert(lochan, folder, new)
+    lochan.sql("DELETE FROM db.t WHERE id = 1")
+    assert rows(lochan, f"{old}.`{folder}`") == SOME[1:]
+    assert rows(lochan, f"{new}.`{folder}`") == SOME
+    lochan.sql("DROP TABLE db.t")
+    assert rows(lochan, "db.t") == SOME
+
+
 @pytest.mark.parametrize("beside", [True, False], ids=["beside", "apart"])
 @pytest.mark.parametrize("partitions", [["city"], []], ids=["partitioned", "flat"])
 def test_the_notice_says_how_peers_still_read_a_hive_source(lochan, tmp_path, partitions, beside):
