@@ -1,8 +1,7 @@
 /* Writes that are divided among processes. */
 #include "engine/job.h"
 #include "api/worker.h"
-
-#define SUMMARY_PREFIX "summary."
+#include "api/write_options.h"
 
 struct lochan_job {
     lch_arena *arena; /* owns all of this */
@@ -14,19 +13,12 @@ struct lochan_job {
 
 static lochan_status read_options(lch_call *call, const char *const *options, lch_job *job,
                                   lochan_error *err) {
-    LCH_TRY(lch_call_options(call, options, "mode branch " SUMMARY_PREFIX, err));
+    LCH_TRY(lch_call_options(call, options, "mode " LCH_WRITE_OPTIONS, err));
     const char *mode = lch_options_get(&call->options, "mode", "append");
     job->overwrites = strcmp(mode, "overwrite") == 0;
     if (!job->overwrites && strcmp(mode, "append") != 0)
         return lch_fail(err, LOCHAN_INVALID, "the mode is append or overwrite, not '%s'", mode);
-    job->options.branch = lch_call_option(call, "branch");
-    for (size_t i = 0; i < call->options.count; i++) {
-        lch_option option = call->options.items[i];
-        if (lch_starts_with(option.key, SUMMARY_PREFIX))
-            LCH_TRY(lch_options_set(&job->options.summary, call->arena,
-                                    option.key + strlen(SUMMARY_PREFIX), option.value, err));
-    }
-    return LOCHAN_OK;
+    return lch_call_write_options(call, &job->options, err);
 }
 
 static lochan_status begin(lch_call *call, lochan_table *table, const char *const *options,

@@ -1,11 +1,10 @@
 #include "api/call.h"
 
+#include "api/write_options.h"
 #include "column/arrow.h"
 #include "engine/maintain.h"
 
-#define SUMMARY_PREFIX "summary."
-#define WRITE_OPTIONS "branch " SUMMARY_PREFIX
-#define ROW_OPTIONS "merge-schema " WRITE_OPTIONS
+#define ROW_OPTIONS "merge-schema " LCH_WRITE_OPTIONS
 
 struct lochan_transaction {
     lch_arena *arena; /* owns this, and the arenas of the operations */
@@ -62,17 +61,6 @@ static void free_kept_arena(void *slot) {
         lch_arena_free(arena);
 }
 
-static lochan_status read_write_options(operation *op, lochan_error *err) {
-    const lch_options *options = &op->call.options;
-    op->write.branch = lch_options_get(options, "branch", NULL);
-    for (size_t i = 0; i < options->count; i++)
-        if (lch_starts_with(options->items[i].key, SUMMARY_PREFIX))
-            LCH_TRY(lch_options_set(&op->write.summary, op->call.arena,
-                                    options->items[i].key + strlen(SUMMARY_PREFIX),
-                                    options->items[i].value, err));
-    return LOCHAN_OK;
-}
-
 /* Staged changes point into the call's arena, so the transaction keeps it. */
 static lochan_status join(operation *op, const char *const *options, const char *known,
                           lochan_error *err) {
@@ -86,7 +74,7 @@ static lochan_status join(operation *op, const char *const *options, const char 
     op->txn->ctx = op->call.ctx;
     op->result = &transaction->result;
     LCH_TRY(lch_call_options(&op->call, options, known, err));
-    LCH_TRY(read_write_options(op, err));
+    LCH_TRY(lch_call_write_options(&op->call, &op->write, err));
     bool merge_schema;
     LCH_TRY(lch_options_bool(&op->call.options, "merge-schema", false, &merge_schema, err));
     return merge_schema ? lch_merge_schema(op->txn, op->call.rows->schema, err) : LOCHAN_OK;
@@ -183,7 +171,7 @@ static lochan_status delete_rows(operation *op, lochan_error *err) {
 lochan_status lochan_transaction_delete(lochan_transaction *transaction, const char *const *options,
                                         lochan_error *error) {
     operation op;
-    if (begin_operation(&op, transaction, options, "filter " WRITE_OPTIONS, error))
+    if (begin_operation(&op, transaction, options, "filter " LCH_WRITE_OPTIONS, error))
         op.call.status = delete_rows(&op, op.call.err);
     return end_operation(&op);
 }
@@ -191,7 +179,7 @@ lochan_status lochan_transaction_delete(lochan_transaction *transaction, const c
 lochan_status lochan_transaction_update(lochan_transaction *transaction, const char *assignments,
                                         const char *const *options, lochan_error *error) {
     operation op;
-    if (begin_operation(&op, transaction, options, "filter " WRITE_OPTIONS, error))
+    if (begin_operation(&op, transaction, options, "filter " LCH_WRITE_OPTIONS, error))
         op.call.status = lch_sql_update(op.txn, assignments, lch_call_option(&op.call, "filter"),
                                         &op.write, op.result, op.call.err);
     return end_operation(&op);
@@ -223,7 +211,7 @@ lochan_status lochan_transaction_merge(lochan_transaction *transaction,
                                        lochan_error *error) {
     operation op;
     if (begin_operation_with(&op, transaction, rows, options,
-                             "target-alias source-alias " WRITE_OPTIONS, error)) {
+                             "target-alias source-alias " LCH_WRITE_OPTIONS, error)) {
         lch_sql_merge_request request = {op.call.rows, lch_call_option(&op.call, "target-alias"),
                                          lch_call_option(&op.call, "source-alias"), on, clauses};
         op.call.status = lch_sql_merge(op.txn, &request, &op.write, op.result, op.call.err);
@@ -235,7 +223,7 @@ lochan_status lochan_transaction_add_files(lochan_transaction *transaction,
                                            const char *const *paths, const char *const *options,
                                            lochan_error *error) {
     operation op;
-    if (begin_operation(&op, transaction, options, WRITE_OPTIONS, error))
+    if (begin_operation(&op, transaction, options, LCH_WRITE_OPTIONS, error))
         op.call.status =
             lch_add_files(op.txn, paths, lch_list_length(paths), &op.write, op.result, op.call.err);
     return end_operation(&op);

@@ -1,12 +1,8 @@
 /* What a kind of catalog supplies. The arguments are as in catalog.h, and names are not empty. */
 #pragma once
 
+#include "base/names.h"
 #include "catalog/catalog.h"
-
-typedef struct {
-    const char **items;
-    size_t count;
-} lch_names;
 
 typedef struct {
     bool is_directory;
@@ -72,8 +68,8 @@ lochan_status lch_check_folder_name(const char *name, lochan_error *err);
 lochan_status lch_check_namespace(const char *namespace, lochan_error *err);
 
 /* Adds the full name of a namespace. `parent` may be NULL. */
-lochan_status lch_names_add(lch_names *names, lch_arena *arena, const char *parent, lch_span name,
-                            lochan_error *err);
+lochan_status lch_add_full_name(lch_names *names, lch_arena *arena, const char *parent,
+                                lch_span name, lochan_error *err);
 
 /* The failures that every kind of catalog words alike. */
 lochan_status lch_no_such_namespace(const char *namespace, lochan_error *err);

@@ -168,8 +168,8 @@ lochan_status lch_check_namespace(const char *namespace, lochan_error *err) {
     return LOCHAN_OK;
 }
 
-lochan_status lch_names_add(lch_names *names, lch_arena *arena, const char *parent, lch_span name,
-                            lochan_error *err) {
+lochan_status lch_add_full_name(lch_names *names, lch_arena *arena, const char *parent,
+                                lch_span name, lochan_error *err) {
     const char *full = lch_arena_printf(arena, "%s%s%.*s", parent ? parent : "", parent ? "." : "",
                                         (int)name.size, name.data);
     LCH_NEED(full);
@@ -177,18 +177,10 @@ lochan_status lch_names_add(lch_names *names, lch_arena *arena, const char *pare
     return LOCHAN_OK;
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static void sort_distinct(lch_names *list, const char ***names, size_t *count) {
-    if (list->count)
-        qsort(list->items, list->count, sizeof *list->items, compare_names);
-    *count = 0;
-    for (size_t i = 0; i < list->count; i++)
-        if (*count == 0 || strcmp(list->items[i], list->items[*count - 1]) != 0)
-            list->items[(*count)++] = list->items[i];
+    lch_names_sort(list);
     *names = list->items;
+    *count = list->count;
 }
 
 lochan_status lch_catalog_list_namespaces(lch_context *ctx, lch_arena *arena, lch_catalog *catalog,

@@ -121,8 +121,8 @@ static lochan_status list_folders(lch_context *ctx, lch_arena *arena, const lch_
         folder_kind kind;
         LCH_TRY(classify(ctx, arena, files[i].path, &kind, err));
         if (kind == wanted)
-            LCH_TRY(lch_names_add(out, arena, wanted == NAMESPACE ? namespace : NULL,
-                                  lch_span_of(name), err));
+            LCH_TRY(lch_add_full_name(out, arena, wanted == NAMESPACE ? namespace : NULL,
+                                      lch_span_of(name), err));
     }
     return LOCHAN_OK;
 }

@@ -1,18 +1,6 @@
 #include "catalog/location.h"
 
-#include "base/system.h"
 #include "storage/storage.h"
-
-/* A table that was renamed, or dropped without PURGE, may still lie in the default folder. */
-static lochan_status make_vacant(lch_context *ctx, lch_arena *arena, const char **folder,
-                                 lochan_error *err) {
-    lch_file_info *files;
-    size_t count;
-    char uuid[LCH_UUID_TEXT];
-    LCH_TRY(lch_storage_list(ctx, arena, *folder, true, &files, &count, err));
-    lch_uuid_new(uuid);
-    return count ? LCH_GOT(*folder = lch_arena_printf(arena, "%s-%.8s", *folder, uuid)) : LOCHAN_OK;
-}
 
 lochan_status lch_choose_folder(lch_context *ctx, lch_arena *arena, lch_catalog *catalog,
                                 const char *namespace, const char *name, const char *wanted,
@@ -21,8 +9,6 @@ lochan_status lch_choose_folder(lch_context *ctx, lch_arena *arena, lch_catalog 
     bool is_directory = catalog && lch_catalog_is_directory(catalog);
     if (!wanted || is_directory)
         LCH_TRY(lch_catalog_default_location(ctx, arena, catalog, namespace, name, &folder, err));
-    if (!wanted && !is_directory)
-        LCH_TRY(make_vacant(ctx, arena, &folder, err));
     lch_file_info info;
     LCH_TRY(lch_storage_stat(ctx, folder, &info, err));
     if (info.exists && !info.is_folder)

@@ -23,11 +23,23 @@ void lch_auth_free(void *auth) {
     }
 }
 
-void lch_auth_hide(const lch_auth *auth, lochan_error *err) {
+/* Looks in the original, since a short secret that is blanked inside a long one would save that
+ * from being found. */
+static void hide(const lochan_error *original, const char *secret, lochan_error *err) {
+    lochan_error hidden = *original;
+    lch_error_hide(&hidden, secret);
+    for (size_t i = 0; hidden.message[i]; i++)
+        if (hidden.message[i] != original->message[i])
+            err->message[i] = hidden.message[i];
+}
+
+void lch_auth_hide(const lch_auth *auth, const char *table_token, lochan_error *err) {
+    const lochan_error original = *err;
+    hide(&original, table_token, err);
     for (size_t i = 0; i < auth->secrets.count; i++)
-        lch_error_hide(err, auth->secrets.items[i]);
+        hide(&original, auth->secrets.items[i], err);
     for (const token *next = auth->tokens; next; next = next->older)
-        lch_error_hide(err, next->header + strlen(BEARER));
+        hide(&original, next->header + strlen(BEARER), err);
 }
 
 lochan_status lch_bearer_header(lch_arena *arena, const char *text, const char **out,
@@ -193,7 +205,7 @@ static lochan_status explain_refusal(const lch_auth *auth, int code, json_object
                   LCH_SHOW(lch_http_host(auth->token_url)), code,
                   is_denied ? "the client's id, secret and scope" : "the address for tokens",
                   text.size ? ": " : "", LCH_SHOW(text));
-    lch_auth_hide(auth, err);
+    lch_auth_hide(auth, NULL, err);
     return status;
 }
 

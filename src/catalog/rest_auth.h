@@ -33,5 +33,5 @@ lochan_status lch_auth_header(lch_context *ctx, lch_auth *auth, const char *refu
 lochan_status lch_bearer_header(lch_arena *arena, const char *text, const char **out,
                                 lochan_error *err);
 
-/* Takes the secrets out of a message that quotes a server. */
-void lch_auth_hide(const lch_auth *auth, lochan_error *err);
+/* Takes the secrets out of a message that quotes a server. `table_token` may be NULL. */
+void lch_auth_hide(const lch_auth *auth, const char *table_token, lochan_error *err);

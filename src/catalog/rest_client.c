@@ -2,21 +2,16 @@
 
 #include <strings.h>
 
-#define DELEGATION_HEADER "X-Iceberg-Access-Delegation"
 /* Iceberg's status for a token that has expired. */
 #define AUTHENTICATION_TIMEOUT 419
 
-static lch_rest_client *client_of(const lch_catalog *catalog) {
-    return catalog->state;
-}
-
 lochan_status lch_rest_blame(const lch_catalog *catalog, lochan_status status, lochan_error *err) {
     return lch_error_at(err, status, "the reply from catalog %s at %.*s", catalog->name,
-                        LCH_SHOW(lch_http_host(client_of(catalog)->root)));
+                        LCH_SHOW(lch_http_host(lch_rest_client_of(catalog)->root)));
 }
 
 bool lch_rest_offers(const lch_catalog *catalog, const char *method, const char *route) {
-    const lch_names *endpoints = &client_of(catalog)->endpoints;
+    const lch_names *endpoints = &lch_rest_client_of(catalog)->endpoints;
     size_t size = strlen(method);
     for (size_t i = 0; i < endpoints->count; i++) {
         const char *endpoint = endpoints->items[i];
@@ -37,7 +32,7 @@ static void escape_namespace(lch_buffer *out, const lch_catalog *catalog, const 
         lch_http_escape(out, first_level(at), "");
         if (!*(at += first_level(at).size))
             return;
-        lch_buffer_string(out, client_of(catalog)->separator);
+        lch_buffer_string(out, lch_rest_client_of(catalog)->separator);
     }
 }
 
@@ -82,10 +77,10 @@ static bool take(const char **at, const char *word) {
 static const char *url_of(lch_arena *arena, const lch_catalog *catalog,
                           const lch_rest_request *request) {
     lch_buffer url = {.failed = request->query.failed};
-    lch_buffer_string(&url, client_of(catalog)->root);
+    lch_buffer_string(&url, lch_rest_client_of(catalog)->root);
     for (const char *at = request->route + strlen("/v1"); *at;) {
         if (take(&at, "/{prefix}"))
-            lch_buffer_string(&url, client_of(catalog)->prefix);
+            lch_buffer_string(&url, lch_rest_client_of(catalog)->prefix);
         else if (take(&at, "{namespace}"))
             escape_namespace(&url, catalog, request->namespace);
         else if (take(&at, "{table}"))
@@ -131,7 +126,7 @@ static bool wants_other_credentials(const lch_http_reply *reply) {
 static lochan_status exchange(lch_context *ctx, lch_arena *arena, lch_catalog *catalog,
                               const lch_rest_request *request, lch_http_reply *reply,
                               lochan_error *err) {
-    lch_rest_client *client = client_of(catalog);
+    lch_rest_client *client = lch_rest_client_of(catalog);
     lch_http_request http = {.method = request->method,
                              .url = url_of(arena, catalog, request),
                              .body = lch_buffer_span(&request->body),
@@ -197,10 +192,9 @@ static lochan_status explain(lch_arena *arena, const lch_catalog *catalog,
     words = lch_utf8_cut((lch_span){words.data, lch_utf8_valid_size(words)}, 600);
     lochan_status status = status_of(reply->status);
     lch_error_set(err, status, "catalog %s at %.*s answered %d%s%s%.*s", catalog->name,
-                  LCH_SHOW(lch_http_host(client_of(catalog)->root)), reply->status,
+                  LCH_SHOW(lch_http_host(lch_rest_client_of(catalog)->root)), reply->status,
                   advice_for(reply->status), words.size ? ": " : "", (int)words.size, words.data);
-    lch_auth_hide(&client_of(catalog)->auth, err);
-    lch_error_hide(err, request->token);
+    lch_auth_hide(&lch_rest_client_of(catalog)->auth, request->token, err);
     return status;
 }
 
@@ -234,118 +228,4 @@ lochan_status lch_rest_send(lch_context *ctx, lch_arena *arena, lch_catalog *cat
     lch_buffer_free(&request->query);
     lch_buffer_free(&request->body);
     return status;
-}
-
-static lochan_status read_address(lch_catalog *catalog, lochan_error *err) {
-    lch_rest_client *client = client_of(catalog);
-    lch_span uri = lch_span_of(lch_options_get(&catalog->properties, "uri", ""));
-    bool is_secure = lch_starts_with(uri.data, "https://");
-    if (!is_secure && !lch_starts_with(uri.data, "http://"))
-        return lch_fail(err, LOCHAN_INVALID,
-                        "the REST catalog %s needs the property uri, such as https://HOST/PATH",
-                        catalog->name);
-    if (!is_secure && client->root && lch_starts_with(client->root, "https://"))
-        return lch_fail(err, LOCHAN_INVALID,
-                        "the server of catalog %s names a uri without TLS, which would expose the "
-                        "credentials",
-                        catalog->name);
-    while (uri.data[uri.size - 1] == '/')
-        uri.size--;
-    LCH_NEED(client->root = lch_arena_printf(catalog->arena, "%.*s/v1", (int)uri.size, uri.data));
-
-    /* Servers give both of these escaped already. */
-    lch_buffer text = {0};
-    lch_span prefix = lch_span_of(lch_options_get(&catalog->properties, "prefix", ""));
-    while (prefix.size && prefix.data[prefix.size - 1] == '/')
-        prefix.size--;
-    lch_buffer_string(&text, prefix.size && prefix.data[0] != '/' ? "/" : "");
-    lch_http_escape(&text, prefix, "%/:@$,=+");
-    LCH_NEED(client->prefix = lch_buffer_finish(&text, catalog->arena));
-    const char *separator = lch_options_get(&catalog->properties, "namespace-separator", "");
-    lch_http_escape(&text, lch_span_of(*separator ? separator : "%1F"), "%");
-    return LCH_GOT(client->separator = lch_buffer_finish(&text, catalog->arena));
-}
-
-static lochan_status read_headers(lch_catalog *catalog, lochan_error *err) {
-    lch_names *headers = &client_of(catalog)->headers;
-    bool names_delegation = false;
-    *headers = (lch_names){0};
-    for (size_t i = 0; i < catalog->properties.count; i++) {
-        const char *name = catalog->properties.items[i].key, *header;
-        if (!take(&name, "header.") || strcasecmp(name, "Content-Type") == 0)
-            continue;
-        names_delegation |= strcasecmp(name, DELEGATION_HEADER) == 0;
-        LCH_NEED(header = lch_arena_printf(catalog->arena, "%s: %s", name,
-                                           catalog->properties.items[i].value));
-        if (strpbrk(header, "\r\n"))
-            return lch_fail(err, LOCHAN_INVALID, "a header property holds a line break");
-        LCH_PUSH(catalog->arena, headers->items, headers->count, header);
-    }
-    if (!names_delegation)
-        LCH_PUSH(catalog->arena, headers->items, headers->count,
-                 DELEGATION_HEADER ": vended-credentials");
-    return LOCHAN_OK;
-}
-
-/* Only the user says whom to trust and which files to read, never the server. */
-static lochan_status read_tls(const lch_options *properties, lch_http_options *out,
-                              lochan_error *err) {
-    const char *bundle = lch_options_get(properties, "ssl.cabundle", "true");
-    if (strcasecmp(bundle, "false") == 0)
-        return lch_fail(
-            err, LOCHAN_UNSUPPORTED,
-            "TLS is always verified: set ssl.cabundle to the server's certificate file");
-    out->ca_bundle = strcasecmp(bundle, "true") == 0 ? NULL : bundle;
-    out->client_certificate = lch_options_get(properties, "ssl.client.cert", NULL);
-    out->client_key = lch_options_get(properties, "ssl.client.key", NULL);
-    return LOCHAN_OK;
-}
-
-static lochan_status read_properties(lch_catalog *catalog, lochan_error *err) {
-    lch_rest_client *client = client_of(catalog);
-    LCH_TRY(read_address(catalog, err));
-    LCH_TRY(read_headers(catalog, err));
-    client->auth.http = &client->http;
-    client->auth.headers = &client->headers;
-    return lch_auth_configure(&client->auth, catalog->arena, &catalog->properties, client->root,
-                              err);
-}
-
-static lochan_status merge_configuration(lch_arena *scratch, lch_catalog *catalog, lch_span reply,
-                                         lochan_error *err) {
-    lch_arena *arena = catalog->arena;
-    lch_names *endpoints = &client_of(catalog)->endpoints;
-    lch_options merged = {0};
-    json_object *json, *listed = NULL;
-    LCH_TRY(lch_json_parse(scratch, reply, &json, err));
-    LCH_TRY(lch_json_options(arena, json, "defaults", &merged, err));
-    LCH_TRY(lch_options_set_all(&merged, arena, &catalog->properties, err));
-    LCH_TRY(lch_json_options(arena, json, "overrides", &merged, err));
-    catalog->properties = merged;
-    LCH_TRY(lch_json_member(json, "endpoints", json_type_array, &listed, err));
-    for (size_t i = 0; i < lch_json_count(listed); i++)
-        LCH_TRY(lch_names_add(endpoints, arena, NULL, lch_json_span(lch_json_at(listed, i)), err));
-    return LOCHAN_OK;
-}
-
-lochan_status lch_rest_connect(lch_context *ctx, lch_catalog *catalog, lochan_error *err) {
-    lch_rest_client *client;
-    LCH_NEW(catalog->arena, client, 1);
-    catalog->state = client;
-    LCH_NEED(lch_arena_defer(catalog->arena, lch_auth_free, &client->auth));
-    LCH_NEED(lch_arena_defer(catalog->arena, lch_rest_forget_visits, client));
-    LCH_TRY(read_tls(&catalog->properties, &client->http, err));
-    LCH_TRY(read_properties(catalog, err));
-
-    lch_rest_request request = {"GET", "/v1/config"};
-    const char *warehouse = lch_options_get(&catalog->properties, "warehouse", "");
-    if (*warehouse)
-        lch_rest_ask(&request, "warehouse", warehouse);
-    lch_arena scratch = {0};
-    lch_span reply;
-    lochan_status status = lch_rest_send(ctx, &scratch, catalog, &request, &reply, err);
-    if (status == LOCHAN_OK)
-        status = lch_rest_blame(catalog, merge_configuration(&scratch, catalog, reply, err), err);
-    lch_arena_free(&scratch);
-    return status == LOCHAN_OK ? read_properties(catalog, err) : status;
 }

@@ -17,6 +17,10 @@ typedef struct {
     _Atomic(struct lch_visited_table *) visited;
 } lch_rest_client;
 
+static inline lch_rest_client *lch_rest_client_of(const lch_catalog *catalog) {
+    return catalog->state;
+}
+
 #define LCH_REST_NAMESPACES "/v1/{prefix}/namespaces"
 #define LCH_REST_NAMESPACE LCH_REST_NAMESPACES "/{namespace}"
 #define LCH_REST_TABLES LCH_REST_NAMESPACE "/tables"

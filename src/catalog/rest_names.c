@@ -38,8 +38,8 @@ static lochan_status add_name(const listing *list, json_object *item, lochan_err
     /* A server without nested namespaces may ignore the parent, and list the top again. */
     if (!list->of_tables && list->namespace && lch_json_count(item) == 1)
         return LOCHAN_OK;
-    return lch_names_add(list->names, list->arena, list->of_tables ? NULL : list->namespace, name,
-                         err);
+    return lch_add_full_name(list->names, list->arena, list->of_tables ? NULL : list->namespace,
+                             name, err);
 }
 
 static lochan_status read_page(lch_arena *scratch, listing *list, lch_span reply,

@@ -77,8 +77,8 @@ static lochan_status add_child_namespace(void *state, const char *name, const ch
     (void)unused;
     operation *op = state;
     const char *child = name + (op->namespace ? strnlen(name, strlen(op->namespace) + 1) : 0);
-    return lch_names_add(op->names, op->arena, op->namespace,
-                         (lch_span){child, strcspn(child, ".")}, err);
+    return lch_add_full_name(op->names, op->arena, op->namespace,
+                             (lch_span){child, strcspn(child, ".")}, err);
 }
 
 static lochan_status select_namespaces(lch_connection *connection, void *state, lochan_error *err) {
@@ -192,7 +192,7 @@ static lochan_status add_table_name(void *state, const char *name, const char *u
                                     lochan_error *err) {
     (void)unused;
     operation *op = state;
-    return lch_names_add(op->names, op->arena, NULL, lch_span_of(name), err);
+    return lch_add_full_name(op->names, op->arena, NULL, lch_span_of(name), err);
 }
 
 static lochan_status select_tables(lch_connection *connection, void *state, lochan_error *err) {

@@ -49,11 +49,9 @@ static lochan_status read_footer(void *state, size_t index, lochan_error *err) {
     const file_list *files = state;
     parquet_entry *entry = &files->entries[index];
     lch_parquet_file *file;
-    size_t count;
     LCH_TRY(lch_context_check(files->ctx, err));
     LCH_TRY(lch_parquet_open(files->ctx, entry->slice.path, &file, err));
-    const lch_row_group *groups = lch_parquet_groups(file, &count);
-    entry->slice.rows = count ? groups[count - 1].first_row + groups[count - 1].rows : 0;
+    entry->slice.rows = lch_parquet_rows(file);
     lochan_status status =
         lch_field_copy(&entry->arena, lch_parquet_schema(file), &entry->schema, err);
     lch_parquet_close(file);

@@ -8,8 +8,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static const lch_spec no_partitions = {0};
-
 static bool parks_rows(const lch_table *table) {
     return table->keying || (table->format->unversioned && lch_path_is_remote(table->location));
 }
@@ -48,7 +46,7 @@ static lochan_status unpack_result(lch_arena *arena, const lch_job *job, lch_spa
                                    lch_job_result *out, lochan_error *err) {
     lch_wire wire;
     LCH_TRY(lch_wire_unpack(&wire, arena, LCH_RESULT_MESSAGE, message, err));
-    lch_carry_result(&wire, job->id, parks_rows(job->table) ? &no_partitions : job->table->spec,
+    lch_carry_result(&wire, job->id, parks_rows(job->table) ? &lch_no_partitions : job->table->spec,
                      out);
     LCH_TRY(lch_wire_status(&wire, err));
     if (strcmp(out->job_id, job->id) != 0)
@@ -148,7 +146,7 @@ static lochan_status find_data_folder(lch_arena *arena, const lch_job *job, cons
                                       lochan_error *err) {
     const lch_table *table = job->table;
     lch_table flat = {table->format, .location = table->location, .schema = table->schema,
-                      .spec = &no_partitions, .properties = table->properties};
+                      .spec = &lch_no_partitions, .properties = table->properties};
     LCH_TRY(table->format->place_file(arena, &flat, flat.spec, NULL, job->id, out, err));
     return LCH_GOT(*out = lch_path_parent(arena, *out));
 }

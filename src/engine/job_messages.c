@@ -2,6 +2,8 @@
 
 #include "engine/detached.h"
 
+const lch_spec lch_no_partitions = {0};
+
 static void carry_policy(lch_wire *wire, lch_write_policy *policy) {
     lch_wire_optional_text(wire, &policy->parquet.codec);
     LCH_WIRE_INT32(wire, policy->parquet.level);

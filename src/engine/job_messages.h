@@ -17,6 +17,8 @@ typedef struct {
     lch_job_files files;
 } lch_job_result;
 
+extern const lch_spec lch_no_partitions; /* the spec of parked files */
+
 /* Carries the ticket, and adds to the table what writing needs. */
 void lch_carry_ticket(lch_wire *wire, lch_table *table, lch_ticket *ticket);
 

@@ -25,7 +25,6 @@ static lochan_status place_job_file(lch_arena *arena, const lch_table *table, co
 
 lochan_status lch_ticket_unpack(lch_arena *arena, const lch_session *session, lch_span message,
                                 lch_table **out, lochan_error *err) {
-    static const lch_spec no_partitions = {0};
     lch_wire wire;
     lch_ticket *ticket;
     LCH_TRY(lch_wire_unpack(&wire, arena, LCH_TICKET_MESSAGE, message, err));
@@ -33,7 +32,7 @@ lochan_status lch_ticket_unpack(lch_arena *arena, const lch_session *session, lc
     LCH_NEW(arena, ticket, 1);
     lch_carry_ticket(&wire, *out, ticket);
     if (ticket->parking)
-        (*out)->spec = &no_partitions;
+        (*out)->spec = &lch_no_partitions;
     lch_detached *detached = lch_detached_of(*out);
     lch_wire_require(&wire, ticket->parking || detached->format.place_file);
     detached->state = ticket;

@@ -197,6 +197,7 @@ def test_secrets_are_in_no_error(lochan, front):
         {"auth.type": "oauth2"} | {f"auth.oauth2.{key}": value for key, value in oauth2.items()},
         {"auth.type": "basic", "auth.basic.username": "ann", "auth.basic.password": wrong},
         {"header.Authorization": "Bearer not/the-right+one"},
+        {"token": wrong, "header.X-Auth-Version": "/"},
     ]:
         message = at(lochan, front.url, properties).error("SHOW TABLES")
         assert "answered 401 (check" in message and "****" in message

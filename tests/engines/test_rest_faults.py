@@ -103,6 +103,20 @@ def test_an_unknown_outcome_is_reported_and_keeps_its_files(direct, faulty, prox
     assert direct.rows("SELECT * FROM t ORDER BY n") == [(0,), (1,)]
 
 
+def test_a_conflict_that_cannot_be_looked_into_keeps_its_files(direct, faulty, proxy, rest_url):  # noqa: F811
+    direct.sql("CREATE TABLE t AS SELECT 1 AS n")
+    repeated = []
+
+    def rule(request):
+        if is_commit(request):
+            repeated.append(deliver(rest_url, request))
+        return Reply(403) if repeated and request.method == "GET" else None
+
+    proxy.rule = rule
+    assert "unknown whether" in faulty.error("INSERT INTO t VALUES (2)", UNKNOWN)
+    assert direct.rows("SELECT * FROM t ORDER BY n") == [(1,), (2,)]
+
+
 def test_a_commit_that_a_gateway_sends_twice_lands_once(direct, faulty, proxy, rest_url):  # noqa: F811
     proxy.rule = on_commits(*[lambda request: deliver(rest_url, request)] * 2)
     faulty.sql("CREATE TABLE t AS SELECT 1 AS n; INSERT INTO t VALUES (2)")

@@ -51,3 +51,22 @@ def test_an_overwrite_conflicts_with_partitions_added_since(catalog):
     assert rows(table.refresh()) == [*THREE, (4, "Ayr", 1)]
     table.overwrite(people((5, "Oban", 2)))
     assert rows(catalog.load_table("db.t")) == [(5, "Oban", 2)]
+
+
+def test_an_old_object_does_not_write_to_a_table_that_was_made_again(catalog):
+    old = catalog.create_table("db.t", PEOPLE, partition_by="city", format="hive")
+    catalog.drop_table("db.t")
+    new = catalog.create_table("db.t", PEOPLE, partition_by="city", format="hive")
+    with pytest.raises(CommitFailedException):
+        old.append(people(*THREE))
+    assert data_files(old.location()) == rows(new.refresh()) == []
+
+
+def test_an_old_object_does_not_undo_a_change_of_definition(catalog, tmp_path):
+    old = lochan.write(tmp_path / "t", people(*THREE), format="hive")
+    catalog.sql(f"ALTER TABLE '{tmp_path}/t' ADD COLUMN note STRING")
+    with old.transaction() as transaction:
+        transaction.set_properties({"parquet.compression": "snappy"})
+    table = lochan.open(tmp_path / "t")
+    assert table.schema().column_names[-1] == "note"
+    assert table.properties == {"parquet.compression": "snappy"}

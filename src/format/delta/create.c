@@ -1,38 +1,12 @@
 #include "base/system.h"
-#include "catalog/catalog.h"
+#include "catalog/location.h"
 #include "format/delta/adopt.h"
 #include "format/delta/state.h"
 #include "format/delta/write.h"
 #include "table/creation.h"
 
-static lochan_status holds_files(lch_context *ctx, lch_arena *arena, const char *folder, bool *out,
+static lochan_status need_no_log(lch_context *ctx, lch_arena *arena, const char *location,
                                  lochan_error *err) {
-    lch_file_info *files;
-    size_t count;
-    LCH_TRY(lch_storage_list(ctx, arena, folder, true, &files, &count, err));
-    *out = count > 0;
-    return LOCHAN_OK;
-}
-
-/* A table that was renamed, or dropped without PURGE, may still lie in the default folder. */
-static lochan_status vacant_default(lch_context *ctx, lch_arena *arena, const lch_address *address,
-                                    const char **out, lochan_error *err) {
-    bool taken = false;
-    LCH_TRY(lch_catalog_default_location(ctx, arena, address->catalog, address->namespace,
-                                         address->name, out, err));
-    if (!lch_catalog_is_directory(address->catalog))
-        LCH_TRY(holds_files(ctx, arena, *out, &taken, err));
-    char uuid[LCH_UUID_TEXT];
-    lch_uuid_new(uuid);
-    return taken ? LCH_GOT(*out = lch_arena_printf(arena, "%s-%.8s", *out, uuid)) : LOCHAN_OK;
-}
-
-static lochan_status check_folder(lch_context *ctx, lch_arena *arena, const char *location,
-                                  lochan_error *err) {
-    lch_file_info info;
-    LCH_TRY(lch_storage_stat(ctx, location, &info, err));
-    if (info.exists && !info.is_folder)
-        return lch_fail(err, LOCHAN_INVALID, "%s is a file; a table needs a folder", location);
     const char *log = lch_path_join(arena, location, LCH_DELTA_LOG);
     lch_file_info *files;
     size_t count;
@@ -47,20 +21,14 @@ static lochan_status check_folder(lch_context *ctx, lch_arena *arena, const char
 
 static lochan_status choose_location(lch_context *ctx, lch_arena *arena, const lch_address *address,
                                      const char *wanted, const char **out, lochan_error *err) {
-    const char *location = address->catalog ? wanted : address->path;
-    if (address->catalog && (!wanted || lch_catalog_is_directory(address->catalog)))
-        LCH_TRY(vacant_default(ctx, arena, address, &location, err));
+    wanted = address->catalog ? wanted : address->path;
+    LCH_TRY(lch_choose_folder(ctx, arena, address->catalog, address->namespace, address->name,
+                              wanted, out, err));
     /* A folder that was chosen for being vacant can hold only a rival's log, which publishing
      * meets. */
-    if (!address->catalog || wanted || lch_catalog_is_directory(address->catalog))
-        LCH_TRY(check_folder(ctx, arena, location, err));
-    LCH_NEED(*out = lch_path_normal(arena, location));
-    if (wanted)
-        LCH_NEED(wanted = lch_path_normal(arena, wanted));
-    if (wanted && strcmp(wanted, *out) != 0)
-        return lch_fail(err, LOCHAN_INVALID,
-                        "a directory table cannot have a LOCATION other than its folder, %s", *out);
-    return LOCHAN_OK;
+    if (!wanted && !lch_catalog_is_directory(address->catalog))
+        return LOCHAN_OK;
+    return need_no_log(ctx, arena, *out, err);
 }
 
 lochan_status lch_delta_create(lch_context *ctx, const lch_address *address,

@@ -154,10 +154,8 @@ static lochan_status count_rows(void *state, size_t index, lochan_error *err) {
     const planner *self = state;
     lch_slice *slice = self->slices[index];
     lch_parquet_file *file;
-    size_t count;
     LCH_TRY(lch_parquet_open(self->ctx, slice->path, &file, err));
-    const lch_row_group *groups = lch_parquet_groups(file, &count);
-    slice->rows = count ? groups[count - 1].first_row + groups[count - 1].rows : 0;
+    slice->rows = lch_parquet_rows(file);
     lch_parquet_close(file);
     return LOCHAN_OK;
 }

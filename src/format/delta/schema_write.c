@@ -4,26 +4,17 @@
 #include "base/system.h"
 #include "codec/json.h"
 #include "format/delta/write.h"
+#include "table/spark_types.h"
 
 #define GENERATION "delta.generationExpression"
 #define TYPE_CHANGES "delta.typeChanges"
 
 lochan_status lch_delta_stored_type(lch_type *type, lochan_error *err) {
-    static const lch_type nearest[LCH_STRUCT + 1] = {
-        [LCH_UINT8] = {LCH_INT16},  [LCH_UINT16] = {LCH_INT32},
-        [LCH_UINT32] = {LCH_INT64}, [LCH_UINT64] = {LCH_DECIMAL, .precision = 20},
-        [LCH_HALF] = {LCH_FLOAT},   [LCH_FIXED] = {LCH_BINARY},
-        [LCH_UUID] = {LCH_STRING}};
-    if (type->kind == LCH_NULL || type->kind == LCH_TIME)
-        return lch_fail(err, LOCHAN_UNSUPPORTED,
-                        "Delta cannot store the type %s; cast the column to another",
-                        lch_type_name(*type).text);
+    LCH_TRY(lch_nearest_spark_type("Delta", type, err));
     if (type->nanos)
         return lch_fail(err, LOCHAN_UNSUPPORTED,
                         "Delta cannot store nanoseconds (%s); cast the column to microseconds",
                         lch_type_name(*type).text);
-    if (nearest[type->kind].kind != LCH_NULL)
-        *type = nearest[type->kind];
     return LOCHAN_OK;
 }
 

@@ -2,8 +2,6 @@
 
 #include "catalog/catalog.h"
 #include "codec/compression.h"
-#include "codec/json.h"
-#include "expr/parser.h"
 #include "format/hive/hive.h"
 #include "storage/storage.h"
 
@@ -35,7 +33,7 @@ lochan_status lch_hive_table_new(const lch_address *address, const char *locatio
     return status;
 }
 
-static lochan_status make_spec(lch_table *table, const lch_hive_names *columns, lochan_error *err) {
+static lochan_status make_spec(lch_table *table, const lch_names *columns, lochan_error *err) {
     if (columns->count > LCH_MAX_PARTITION_FIELDS)
         return lch_fail(err, LOCHAN_UNSUPPORTED, "%s has over %d partition columns", table->label,
                         LCH_MAX_PARTITION_FIELDS);
@@ -133,87 +131,8 @@ lochan_status lch_hive_define(lch_table *table, const lch_hive_definition *defin
 lochan_status lch_hive_definition_of(lch_arena *arena, const lch_table *table,
                                      lch_hive_definition *out, lochan_error *err) {
     *out = (lch_hive_definition){*table->schema, .is_external = table->is_external};
-    lch_hive_names *columns = &out->partition_columns;
+    lch_names *columns = &out->partition_columns;
     for (size_t i = 0; i < lch_hive_depth(table); i++)
         LCH_PUSH(arena, columns->items, columns->count, table->spec->fields[i].name);
     return lch_options_set_all(&out->properties, arena, &table->properties, err);
-}
-
-static lochan_status write_column(lch_arena *arena, lch_buffer *out, const lch_field *column,
-                                  lochan_error *err) {
-    lch_buffer text = {0};
-    lch_field_format_type(&text, column);
-    const char *type = lch_buffer_finish(&text, arena);
-    LCH_NEED(type);
-    /* Files of other writers may hold types that SQL cannot name. */
-    lch_field parsed;
-    lochan_status status = lch_type_from_text(arena, type, &parsed, err);
-    if (status == LOCHAN_INVALID || (status == LOCHAN_OK && !lch_field_same_shape(column, &parsed)))
-        return lch_fail(err, LOCHAN_UNSUPPORTED, "column '%s' cannot be declared as %s",
-                        column->name, type);
-    lch_json_comma(out);
-    lch_buffer_byte(out, '{');
-    lch_json_put_text(out, "name", column->name);
-    lch_json_put_text(out, "type", type);
-    if (column->required)
-        lch_buffer_string(out, ",\"required\":true");
-    if (column->comment)
-        lch_json_put_text(out, "comment", column->comment);
-    if (column->generated)
-        lch_json_put_text(out, "generated", column->generated);
-    lch_buffer_byte(out, '}');
-    return status;
-}
-
-lochan_status lch_hive_definition_write(lch_arena *arena, const lch_hive_definition *definition,
-                                        const char **out, lochan_error *err) {
-    lch_buffer text = {0};
-    lochan_status status = LOCHAN_OK;
-    lch_buffer_string(&text, "{\"columns\":[");
-    for (size_t i = 0; status == LOCHAN_OK && i < definition->schema.child_count; i++)
-        status = write_column(arena, &text, &definition->schema.children[i], err);
-    lch_buffer_string(&text, "],\"partitioned-by\":[");
-    for (size_t i = 0; i < definition->partition_columns.count; i++) {
-        lch_json_comma(&text);
-        lch_json_quote(&text, lch_span_of(definition->partition_columns.items[i]));
-    }
-    lch_buffer_string(&text, "],\"properties\":{");
-    for (size_t i = 0; i < definition->properties.count; i++)
-        lch_json_put_text(&text, definition->properties.items[i].key,
-                          definition->properties.items[i].value);
-    lch_buffer_printf(&text, "},\"external\":%s}", definition->is_external ? "true" : "false");
-    *out = lch_buffer_finish(&text, arena);
-    return status == LOCHAN_OK ? LCH_GOT(*out) : status;
-}
-
-static lochan_status read_column(lch_arena *arena, const json_object *json, lch_field *out,
-                                 lochan_error *err) {
-    const char *type;
-    LCH_TRY(lch_json_need_text(arena, json, "type", &type, err));
-    LCH_TRY(lch_type_from_text(arena, type, out, err));
-    LCH_TRY(lch_json_need_text(arena, json, "name", &out->name, err));
-    LCH_TRY(lch_json_bool(json, "required", &out->required, err));
-    LCH_TRY(lch_json_text(arena, json, "comment", &out->comment, err));
-    return lch_json_text(arena, json, "generated", &out->generated, err);
-}
-
-lochan_status lch_hive_definition_read(lch_arena *arena, const char *text, lch_hive_definition *out,
-                                       lochan_error *err) {
-    json_object *json, *columns, *partitioning;
-    LCH_TRY(lch_json_parse(arena, lch_span_of(text), &json, err));
-    LCH_TRY(lch_json_need(json, "columns", json_type_array, &columns, err));
-    LCH_TRY(lch_json_need(json, "partitioned-by", json_type_array, &partitioning, err));
-    *out = (lch_hive_definition){{"", {LCH_STRUCT}, .child_count = lch_json_count(columns)}};
-    if (!out->schema.child_count)
-        return lch_fail(err, LOCHAN_CORRUPT, "it has no columns");
-    LCH_NEW(arena, out->schema.children, out->schema.child_count);
-    for (size_t i = 0; i < out->schema.child_count; i++)
-        LCH_TRY(read_column(arena, lch_json_at(columns, i), &out->schema.children[i], err));
-    for (size_t i = 0; i < lch_json_count(partitioning); i++) {
-        const char *name = lch_arena_text(arena, lch_json_span(lch_json_at(partitioning, i)));
-        LCH_NEED(name);
-        LCH_PUSH(arena, out->partition_columns.items, out->partition_columns.count, name);
-    }
-    LCH_TRY(lch_json_bool(json, "external", &out->is_external, err));
-    return lch_json_options(arena, json, "properties", &out->properties, err);
 }

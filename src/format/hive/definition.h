@@ -1,11 +1,11 @@
-/* A table's columns, partitioning and properties, and the text that they are stored as. */
+/* A table's columns, partitioning and properties. */
 #pragma once
 
 #include "format/hive/state.h"
 
 typedef struct {
     lch_field schema;
-    lch_hive_names partition_columns;
+    lch_names partition_columns;
     lch_options properties;
     bool is_external;
 } lch_hive_definition;
@@ -21,8 +21,3 @@ lochan_status lch_hive_define(lch_table *table, const lch_hive_definition *defin
 /* The result borrows from the table. */
 lochan_status lch_hive_definition_of(lch_arena *arena, const lch_table *table,
                                      lch_hive_definition *out, lochan_error *err);
-
-lochan_status lch_hive_definition_write(lch_arena *arena, const lch_hive_definition *definition,
-                                        const char **out, lochan_error *err);
-lochan_status lch_hive_definition_read(lch_arena *arena, const char *text, lch_hive_definition *out,
-                                       lochan_error *err);

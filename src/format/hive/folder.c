@@ -2,111 +2,11 @@
 
 #include "base/percent.h"
 #include "base/tasks.h"
+#include "format/hive/other_formats.h"
 #include "format/hive/state.h"
 #include "storage/storage.h"
 #include "table/partition_path.h"
 #include "table/plan.h"
-#include "table/sharing.h"
-
-#define ICEBERG_METADATA "metadata"
-#define ICEBERG_DATA "data"
-
-static const struct {
-    const char *name, *format;
-} markers[] = {{"_delta_log", "Delta"},
-               {".hoodie", "Hudi"},
-               {".hoodie_partition_metadata", "Hudi"},
-               {".hoodie_partition_metadata.parquet", "Hudi"},
-               {ICEBERG_METADATA, "Iceberg"}};
-
-typedef struct {
-    lch_context *ctx;
-    const char *paths[LCH_COUNT(markers)];
-    lch_file_info found[LCH_COUNT(markers)];
-} marker_search;
-
-static lochan_status find_marker(void *state, size_t index, lochan_error *err) {
-    marker_search *search = state;
-    return lch_storage_stat(search->ctx, search->paths[index], &search->found[index], err);
-}
-
-/* Gives an index among the markers, or -1. */
-static lochan_status first_marker(lch_context *ctx, lch_arena *arena, const char *folder, int *out,
-                                  lochan_error *err) {
-    marker_search search = {ctx};
-    bool at_once = lch_path_is_remote(folder);
-    for (size_t i = 0; i < LCH_COUNT(markers); i++) {
-        LCH_NEED(search.paths[i] = lch_path_join(arena, folder, markers[i].name));
-        if (!at_once)
-            LCH_TRY(find_marker(&search, i, err));
-    }
-    if (at_once)
-        LCH_TRY(lch_parallel_io(ctx, LCH_COUNT(markers), find_marker, &search, err));
-    *out = -1;
-    for (int i = LCH_COUNT(markers); i-- > 0;)
-        *out = search.found[i].exists ? i : *out;
-    return LOCHAN_OK;
-}
-
-lochan_status lch_hive_has_metadata(lch_context *ctx, lch_arena *arena, const char *folder,
-                                    bool *found, lochan_error *err) {
-    int marker;
-    LCH_TRY(first_marker(ctx, arena, folder, &marker, err));
-    *found = marker >= 0;
-    return LOCHAN_OK;
-}
-
-/* A folder of that everyday name is Iceberg's only if it has Iceberg's files. */
-static lochan_status holds_iceberg(lch_context *ctx, lch_arena *arena, const char *folder,
-                                   bool *found, lochan_error *err) {
-    lch_file_info *files;
-    size_t count;
-    LCH_NEED(folder = lch_path_join(arena, folder, ICEBERG_METADATA));
-    LCH_TRY(lch_storage_list(ctx, arena, folder, false, &files, &count, err));
-    *found = false;
-    for (size_t i = 0; i < count; i++)
-        *found |= strstr(lch_path_name(files[i].path), ".metadata.json") != NULL;
-    return LOCHAN_OK;
-}
-
-/* `*format` is NULL if the folder is no other format's. */
-static lochan_status format_of(lch_context *ctx, lch_arena *arena, const char *folder,
-                               const char **format, lochan_error *err) {
-    int marker;
-    LCH_TRY(first_marker(ctx, arena, folder, &marker, err));
-    bool found = marker >= 0;
-    if (found && strcmp(markers[marker].name, ICEBERG_METADATA) == 0)
-        LCH_TRY(holds_iceberg(ctx, arena, folder, &found, err));
-    *format = found ? markers[marker].format : NULL;
-    return LOCHAN_OK;
-}
-
-static lochan_status refuse(const char *folder, const char *format, lochan_error *err) {
-    return lch_fail(err, LOCHAN_INVALID,
-                    "%s belongs to a table in the format %s, whose files are not all live, so it "
-                    "cannot be used as Hive: name that table's own folder, with no format",
-                    folder, format);
-}
-
-lochan_status lch_hive_refuse_other_formats(lch_context *ctx, lch_arena *arena, const char *folder,
-                                            lochan_error *err) {
-    for (const char *above = folder;;) {
-        const char *format, *name = lch_path_name(above);
-        bool converted = false;
-        LCH_TRY(format_of(ctx, arena, above, &format, err));
-        if (format)
-            LCH_TRY(lch_sharing_has_source(ctx, above, "hive", &converted, err));
-        if (format && !converted)
-            return refuse(folder, format, err);
-        if (!strchr(name, '=') && strcmp(name, ICEBERG_DATA) != 0)
-            return LOCHAN_OK;
-        const char *parent = lch_path_parent(arena, above);
-        LCH_NEED(parent);
-        if (strlen(parent) >= strlen(above) || lch_ends_with(parent, ":/"))
-            return LOCHAN_OK; /* a bucket has no parent */
-        above = parent;
-    }
-}
 
 static lochan_status unescape(lch_arena *arena, lch_span text, lch_span *out, lochan_error *err) {
     char *plain;
@@ -139,14 +39,14 @@ static bool is_hidden(const lch_file_info *entry, const char *name) {
     return !entry->is_folder && (!entry->size || lch_ends_with(name, "._COPYING_"));
 }
 
-static bool is_named_parquet(const char *name) {
+bool lch_hive_is_named_parquet(const char *name) {
     return strstr(name, ".parq") || lch_ends_with(name, ".pq");
 }
 
 /* In a partition, any file is data, and fails when it is read if it is not Parquet, since its rows
  * would be missing. Elsewhere it may be a README. Hive calls its own files 000000_0. */
 static bool is_data(const lch_hive_folder *folder, const char *name) {
-    if (is_named_parquet(name))
+    if (lch_hive_is_named_parquet(name))
         return true;
     return !folder->child_count &&
            (folder->column || (strspn(name, "0123456789") && !strchr(name, '.')));
@@ -159,16 +59,9 @@ static lochan_status add_child(lch_arena *arena, lch_hive_folder *folder,
     LCH_TRY(lch_hive_read_name(arena, lch_span_of(name), &child, err));
     if (child.column)
         LCH_PUSH(arena, folder->children, folder->child_count, child);
-    else if (strcmp(name, ICEBERG_METADATA) != 0)
+    else if (strcmp(name, LCH_ICEBERG_METADATA_FOLDER) != 0)
         folder->left_out = entry->path;
     return LOCHAN_OK;
-}
-
-static bool is_marker(const char *name) {
-    for (size_t i = 0; i < LCH_COUNT(markers); i++)
-        if (strcmp(name, markers[i].name) == 0)
-            return true;
-    return false;
 }
 
 static lochan_status list_folder(lch_context *ctx, lch_arena *arena, lch_hive_folder *folder,
@@ -178,11 +71,9 @@ static lochan_status list_folder(lch_context *ctx, lch_arena *arena, lch_hive_fo
     LCH_TRY(lch_context_check(ctx, err));
     LCH_TRY(lch_storage_list(ctx, arena, folder->path, false, &entries, &count, err));
     for (size_t i = 0; i < count; i++) {
-        const char *name = lch_path_name(entries[i].path), *format = NULL;
-        if (folder->column && is_marker(name))
-            LCH_TRY(format_of(ctx, arena, folder->path, &format, err));
-        if (format)
-            return refuse(folder->path, format, err);
+        const char *name = lch_path_name(entries[i].path);
+        if (folder->column && lch_hive_is_marker(name))
+            LCH_TRY(lch_hive_refuse_other_table(ctx, arena, folder->path, err));
         if (entries[i].is_folder && !is_hidden(&entries[i], name))
             LCH_TRY(add_child(arena, folder, &entries[i], err));
     }

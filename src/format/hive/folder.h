@@ -34,11 +34,4 @@ lochan_status lch_hive_list(lch_context *ctx, lch_arena *arena, lch_hive_folder 
 lochan_status lch_hive_first_file(lch_context *ctx, lch_arena *arena, const lch_hive_folder *folder,
                                   const char **out, lochan_error *err);
 
-/* Fails with LOCHAN_INVALID if the folder is, or is a part of, a table of another format, whose
- * dead files would come back as rows. A folder that was converted from Hive stays Hive's too. */
-lochan_status lch_hive_refuse_other_formats(lch_context *ctx, lch_arena *arena, const char *folder,
-                                            lochan_error *err);
-
-/* Whether the folder itself has a name in it that another format's metadata goes by. */
-lochan_status lch_hive_has_metadata(lch_context *ctx, lch_arena *arena, const char *folder,
-                                    bool *found, lochan_error *err);
+bool lch_hive_is_named_parquet(const char *name);

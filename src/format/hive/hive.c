@@ -1,10 +1,13 @@
 #include "format/hive/hive.h"
 
 #include "catalog/declaration.h"
+#include "format/hive/declared.h"
 #include "format/hive/inference.h"
+#include "format/hive/other_formats.h"
 #include "format/hive/planning.h"
 #include "format/hive/write.h"
 #include "storage/storage.h"
+#include "table/spark_types.h"
 
 #define DEFAULT_TARGET_BYTES (INT64_C(512) << 20)
 #define COMMIT_TIMEOUT_MS 60000
@@ -18,7 +21,7 @@ static lochan_status look_for_table(lch_context *ctx, lch_arena *arena, const ch
     bool taken = false;
     LCH_TRY(lch_storage_stat(ctx, path, &info, err));
     if (info.is_folder)
-        LCH_TRY(lch_hive_has_metadata(ctx, arena, path, &taken, err));
+        LCH_TRY(lch_hive_has_marker(ctx, arena, path, &taken, err));
     if (!info.is_folder || taken)
         return LOCHAN_OK;
     lch_hive_folder root = {path}, *folders[] = {&root};
@@ -35,8 +38,7 @@ static lochan_status detect(lch_context *ctx, const char *path, bool *found, loc
     return status;
 }
 
-static lochan_status find_declaration(lch_context *ctx, lch_arena *scratch, lch_table *table,
-                                      lochan_error *err) {
+static lochan_status find_declaration(lch_context *ctx, lch_table *table, lochan_error *err) {
     const lch_address *address = &table->address;
     lch_hive_state *state = table->native;
     lch_declaration declaration = {0};
@@ -45,19 +47,10 @@ static lochan_status find_declaration(lch_context *ctx, lch_arena *scratch, lch_
                                         address->name, &declaration, err));
     state->declared = declaration.definition;
     state->in_catalog = declaration.definition != NULL;
-    state->registered = (lch_hive_names){declaration.partitions, declaration.partition_count};
+    state->registered = (lch_names){declaration.partitions, declaration.partition_count};
     if (state->in_catalog)
         return LOCHAN_OK;
-    const char *path = lch_path_join(scratch, table->location, LCH_HIVE_DEFINITION_FILE);
-    lch_file_info info;
-    lch_span text;
-    LCH_NEED(path);
-    LCH_TRY(lch_storage_stat(ctx, path, &info, err));
-    if (!info.exists)
-        return LOCHAN_OK;
-    LCH_TRY(lch_storage_read(ctx, &table->arena, path, &text, err));
-    state->declared = text.data;
-    return LOCHAN_OK;
+    return lch_hive_definition_file(ctx, &table->arena, table->location, &state->declared, err);
 }
 
 static lochan_status read_table(lch_context *ctx, lch_arena *scratch, const lch_sole_query *query,
@@ -65,7 +58,7 @@ static lochan_status read_table(lch_context *ctx, lch_arena *scratch, const lch_
     lch_hive_state *state = table->native;
     lch_hive_definition definition;
     LCH_TRY(lch_hive_refuse_other_formats(ctx, scratch, table->location, err));
-    LCH_TRY(find_declaration(ctx, scratch, table, err));
+    LCH_TRY(find_declaration(ctx, table, err));
     if (state->declared) {
         LCH_TRY(lch_error_at(err,
                              lch_hive_definition_read(scratch, state->declared, &definition, err),
@@ -105,20 +98,10 @@ done:
     return status;
 }
 
-/* The types that Spark reads. A timestamp with nanoseconds in it fails when it is written. */
+/* A timestamp with nanoseconds in it fails when it is written. */
 static lochan_status stored_type(lch_type *type, lochan_error *err) {
-    static const lch_type nearest[LCH_STRUCT + 1] = {
-        [LCH_UINT8] = {LCH_INT16},  [LCH_UINT16] = {LCH_INT32},
-        [LCH_UINT32] = {LCH_INT64}, [LCH_UINT64] = {LCH_DECIMAL, .precision = 20},
-        [LCH_HALF] = {LCH_FLOAT},   [LCH_FIXED] = {LCH_BINARY},
-        [LCH_UUID] = {LCH_STRING}};
-    if (type->kind == LCH_NULL || type->kind == LCH_TIME)
-        return lch_fail(err, LOCHAN_UNSUPPORTED,
-                        "Hive cannot store the type %s; cast the column to another",
-                        lch_type_name(*type).text);
+    LCH_TRY(lch_nearest_spark_type("Hive", type, err));
     type->nanos = false;
-    if (nearest[type->kind].kind != LCH_NULL)
-        *type = nearest[type->kind];
     return LOCHAN_OK;
 }
 

@@ -2,8 +2,8 @@
 
 #include "base/system.h"
 #include "base/tasks.h"
-#include "expr/expr.h"
 #include "file/parquet/reader.h"
+#include "format/hive/query.h"
 #include "format/hive/values.h"
 #include "storage/storage.h"
 #include "table/joined_schema.h"
@@ -26,36 +26,14 @@ typedef struct {
     level at;
     const char *left_out;
     bool narrowed;
+    bool needs_all; /* the query turns on a type that the folders left out may change */
 } descent;
-
-/* Keeps of a condition what needs no columns but those of `scope`, so it holds for no fewer rows.
- */
-static lochan_status relax(lch_arena *arena, const lch_expr *condition, const lch_scope *scope,
-                           const lch_expr **out, lochan_error *err) {
-    if (!lch_expr_is_call(condition, "and") && !lch_expr_is_call(condition, "or")) {
-        const lch_expr *bound;
-        lochan_status status = lch_expr_bind_condition(arena, condition, scope, &bound, err);
-        if (status == LOCHAN_NO_MEMORY)
-            return status;
-        return LCH_GOT(*out = status == LOCHAN_OK ? condition : lch_expr_bool(arena, true));
-    }
-    const lch_expr **arguments;
-    LCH_NEW(arena, arguments, condition->argument_count);
-    for (size_t i = 0; i < condition->argument_count; i++)
-        LCH_TRY(relax(arena, condition->arguments[i], scope, &arguments[i], err));
-    return LCH_GOT(*out =
-                       lch_expr_call(arena, condition->name, arguments, condition->argument_count));
-}
 
 /* If nothing matches, the first folder stays, to tell the columns. */
 static lochan_status narrow(descent *work, lochan_error *err) {
-    lch_scope scope = {&work->columns, .qualifier = work->query->qualifier};
-    const lch_expr *condition;
     const lch_filter *filter;
     const lch_pruner *pruner;
-    LCH_TRY(relax(work->arena, work->query->condition, &scope, &condition, err));
-    LCH_TRY(lch_expr_bind_condition(work->arena, condition, &scope, &condition, err));
-    LCH_TRY(lch_filter_new(work->arena, &work->columns, condition, &filter, err));
+    LCH_TRY(lch_hive_query_filter(work->arena, work->query, &work->columns, &filter, err));
     LCH_TRY(lch_column_pruner(work->arena, filter, &pruner, err));
     level *at = &work->at;
     size_t kept = 0;
@@ -164,13 +142,18 @@ static lochan_status step_down(descent *work, const char *column, lochan_error *
     }
     work->at = below;
     LCH_TRY(add_column(work, column, &below, err));
-    return work->query && work->query->condition ? narrow(work, err) : LOCHAN_OK;
+    if (!work->query || !work->query->condition)
+        return LOCHAN_OK;
+    if (work->narrowed)
+        LCH_TRY(lch_hive_query_needs_type(work->arena, work->query, &work->columns.children[depth],
+                                          &work->needs_all, err));
+    return narrow(work, err);
 }
 
 /* Gives the files of the last depth. */
 static lochan_status descend(descent *work, lch_hive_file ***files, size_t *count,
                              lochan_error *err) {
-    for (;;) {
+    while (!work->needs_all) {
         const char *column;
         LCH_TRY(lch_hive_list(work->ctx, work->arena, work->at.folders, work->at.count, err));
         for (size_t i = 0; !work->left_out && i < work->at.count; i++)
@@ -202,7 +185,6 @@ typedef struct {
 static lochan_status read_footer(void *state, size_t index, lochan_error *err) {
     footer_round *round = state;
     lch_parquet_file *file;
-    size_t count;
     LCH_TRY(lch_context_check(round->ctx, err));
     lochan_status status = lch_parquet_open(round->ctx, round->files[index]->path, &file, err);
     if (status == LOCHAN_CORRUPT) {
@@ -210,8 +192,7 @@ static lochan_status read_footer(void *state, size_t index, lochan_error *err) {
         return LOCHAN_OK;
     }
     LCH_TRY(status);
-    const lch_row_group *groups = lch_parquet_groups(file, &count);
-    round->files[index]->rows = count ? groups[count - 1].first_row + groups[count - 1].rows : 0;
+    round->files[index]->rows = lch_parquet_rows(file);
     footer *own = &round->footers[index];
     status = lch_field_copy(&own->arena, lch_parquet_schema(file), &own->schema, err);
     lch_parquet_close(file);
@@ -306,6 +287,8 @@ lochan_status lch_hive_infer(lch_context *ctx, lch_arena *arena, lch_hive_folder
     size_t count = 0;
     lch_field stored;
     LCH_TRY(descend(&work, &files, &count, err));
+    if (work.needs_all)
+        return lch_hive_infer(ctx, arena, root, NULL, out, err);
     lochan_status status = need_data(root, files, count, err);
     if (status == LOCHAN_OK)
         status = join_files(&work, files, count, &stored, err);

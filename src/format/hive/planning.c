@@ -2,6 +2,7 @@
 
 #include "base/tasks.h"
 #include "file/parquet/reader.h"
+#include "format/hive/removal.h"
 #include "format/hive/values.h"
 #include "format/hive/walk.h"
 #include "storage/storage.h"
@@ -16,11 +17,9 @@ static lochan_status count_rows(void *state, size_t index, lochan_error *err) {
     const uncounted *work = state;
     lch_slice *slice = work->slices[index];
     lch_parquet_file *file;
-    size_t count;
     LCH_TRY(lch_context_check(work->ctx, err));
     LCH_TRY(lch_parquet_open(work->ctx, slice->path, &file, err));
-    const lch_row_group *groups = lch_parquet_groups(file, &count);
-    slice->rows = count ? groups[count - 1].first_row + groups[count - 1].rows : 0;
+    slice->rows = lch_parquet_rows(file);
     lch_parquet_close(file);
     return LOCHAN_OK;
 }
@@ -79,23 +78,23 @@ lochan_status lch_hive_plan(lch_context *ctx, lch_arena *arena, lch_plan *plan, 
 }
 
 static lochan_status stored_names(lch_context *ctx, lch_arena *arena, const lch_table *table,
-                                  lch_hive_names *out, lochan_error *err) {
+                                  lch_names *out, lochan_error *err) {
     lch_hive_leaves found;
     LCH_TRY(lch_hive_walk(ctx, arena, table, NULL, &found, err));
     if (found.misfit)
         lch_notice(ctx, "%s is left out: its folders do not fit the partition columns of %s",
                    found.misfit, table->label);
-    *out = (lch_hive_names){0};
+    *out = (lch_names){0};
     for (size_t i = 0; lch_hive_depth(table) && i < found.count; i++)
         LCH_PUSH(arena, out->items, out->count, found.leaves[i].name);
-    lch_hive_names_sort(out);
+    lch_names_sort(out);
     return LOCHAN_OK;
 }
 
 lochan_status lch_hive_list_partitions(lch_context *ctx, lch_arena *arena, const lch_table *table,
                                        bool registered, lch_partition **out, size_t *count,
                                        lochan_error *err) {
-    lch_hive_names names = lch_hive_state_of(table)->registered;
+    lch_names names = lch_hive_state_of(table)->registered;
     if (!registered)
         LCH_TRY(stored_names(ctx, arena, table, &names, err));
     LCH_NEW(arena, *out, names.count);
@@ -111,8 +110,17 @@ lochan_status lch_hive_list_partitions(lch_context *ctx, lch_arena *arena, const
 lochan_status lch_hive_reachable_files(lch_context *ctx, lch_arena *arena, const lch_table *table,
                                        const char ***paths, size_t *count, lochan_error *err) {
     static const char *const own[] = {LCH_HIVE_DEFINITION_FILE, LCH_HIVE_MARKER_FILE};
-    lch_hive_names files = {0};
+    lch_names files = {0};
     LCH_TRY(lch_hive_live_files(ctx, arena, table, &files, err));
+    /* Only a PURGE asks, and it has dropped the table's name, if there was one. */
+    lochan_status status = lch_hive_need_removable(table, &files, err);
+    if (status != LOCHAN_OK) {
+        *count = 0;
+        if (!table->address.name)
+            return status;
+        lch_notice(ctx, "%s", err->message);
+        return LOCHAN_OK;
+    }
     for (size_t i = 0; i < LCH_COUNT(own); i++) {
         const char *path = lch_path_join(arena, table->location, own[i]);
         LCH_NEED(path);

@@ -1,9 +1,9 @@
 /* Carries out what was staged: first the definition and the new partitions, then the new files,
  * and last the removals. Until those begin, a failure is undone. */
 #include "catalog/declaration.h"
-#include "format/hive/definition.h"
-#include "format/hive/values.h"
-#include "format/hive/walk.h"
+#include "format/hive/declared.h"
+#include "format/hive/inferable.h"
+#include "format/hive/removal.h"
 #include "format/hive/write.h"
 #include "storage/storage.h"
 #include "table/sharing.h"
@@ -18,52 +18,18 @@ typedef struct {
     const lch_hive_state *state;
     const char *declared;        /* the definition from now on; NULL if it stays inferred */
     const char *definition_path; /* set if that is to be written to the folder */
-    lch_hive_names unregistered;
-    lch_hive_names moved, folders; /* the targets of the files that must move, and their folders */
+    lch_names unregistered;
+    lch_names moved, folders; /* the targets of the files that must move, and their folders */
     const lch_hive_new_file **moving;
-    lch_hive_names checksums; /* that Hadoop may keep on a disk, one per removed file */
+    lch_names checksums; /* that Hadoop may keep on a disk, one per removed file */
 } publication;
-
-static lochan_status folders_tell_type(publication *self, size_t index, bool *out,
-                                       lochan_error *err) {
-    lch_hive_guess guess = {0};
-    for (size_t i = 0; i < self->state->added_count; i++) {
-        const char *name = self->state->added[i].partition;
-        for (size_t skipped = 0; skipped < index; skipped++)
-            name += strcspn(name, "/") + 1;
-        lch_hive_folder folder = {0};
-        LCH_TRY(
-            lch_hive_read_name(&self->arena, (lch_span){name, strcspn(name, "/")}, &folder, err));
-        LCH_TRY(lch_hive_guess_add(&guess, folder.value, err));
-    }
-    lch_type type = self->table->spec->fields[index].type, guessed = lch_hive_guess_type(&guess);
-    *out = lch_type_equal(type, guessed) || (lch_is_integer(type) && lch_is_integer(guessed));
-    return LOCHAN_OK;
-}
-
-/* Whether a reader would infer the definition from the files and folders, near enough. */
-static lochan_status is_inferable(publication *self, bool *out, lochan_error *err) {
-    const lch_table *table = self->table;
-    const lch_hive_state *state = self->state;
-    *out = !table->properties.count && (state->added_count || !state->redefined);
-    for (size_t i = 0; i < table->schema->child_count; i++)
-        *out &= !table->schema->children[i].generated;
-    for (size_t i = 0; *out && state->emptied && i < lch_hive_depth(table); i++)
-        LCH_TRY(folders_tell_type(self, i, out, err));
-    if (!*out || state->added_count || !state->removed.count)
-        return LOCHAN_OK;
-    lch_hive_names left = {0};
-    LCH_TRY(lch_hive_live_files(self->ctx, &self->arena, table, &left, err));
-    *out = left.count > 0;
-    return LOCHAN_OK;
-}
 
 static lochan_status prepare_definition(publication *self, const lch_hive_definition *definition,
                                         lochan_error *err) {
     const lch_hive_state *state = self->state;
     bool stays = state->declared && !state->redefined;
     if (!state->declared && !state->in_catalog)
-        LCH_TRY(is_inferable(self, &stays, err));
+        LCH_TRY(lch_hive_is_inferable(self->ctx, &self->arena, self->table, &stays, err));
     self->declared = state->declared;
     if (stays)
         return LOCHAN_OK;
@@ -97,8 +63,8 @@ static lochan_status prepare_files(publication *self, lochan_error *err) {
     }
     if (!state->loaded)
         return LOCHAN_OK;
-    return lch_hive_names_add(arena, &self->unregistered, &state->loaded->registered,
-                              &state->registered, err);
+    return lch_names_add(arena, &self->unregistered, &state->loaded->registered, &state->registered,
+                         err);
 }
 
 /* The table as a load would give it afterwards. */
@@ -139,10 +105,41 @@ done:
     return status;
 }
 
+/* A table that was made again may have the same definition, and lie elsewhere. */
+static lochan_status is_in_same_folder(publication *self, bool *out, lochan_error *err) {
+    const lch_address *address = &self->table->address;
+    lch_catalog_entry entry;
+    LCH_TRY(lch_catalog_lookup(self->ctx, &self->arena, address->catalog, address->namespace,
+                               address->name, &entry, err));
+    const char *folder = entry.folder ? lch_path_normal(&self->arena, entry.folder) : "";
+    LCH_NEED(folder);
+    *out = strcmp(folder, self->table->location) == 0;
+    return LOCHAN_OK;
+}
+
+static lochan_status has_same_definition_file(publication *self, bool *out, lochan_error *err) {
+    const char *known = self->state->declared, *now;
+    LCH_TRY(lch_hive_definition_file(self->ctx, &self->arena, self->table->location, &now, err));
+    *out = known && now ? strcmp(known, now) == 0 : known == now;
+    return LOCHAN_OK;
+}
+
+/* Or else rows written through an old table object could land where no reader looks. */
+static lochan_status need_same_table(publication *self, lochan_error *err) {
+    bool same = true;
+    if (self->table->address.name)
+        LCH_TRY(is_in_same_folder(self, &same, err));
+    if (same && !self->state->in_catalog)
+        LCH_TRY(has_same_definition_file(self, &same, err));
+    return same ? LOCHAN_OK
+                : lch_fail(err, LOCHAN_CONFLICT, "another writer changed the table %s first",
+                           self->table->label);
+}
+
 /* Or else an overwrite through an old table object would miss the partitions added since. */
 static lochan_status need_same_partitions(publication *self, lochan_error *err) {
     const lch_address *address = &self->table->address;
-    const lch_hive_names *known = &self->state->loaded->registered;
+    const lch_names *known = &self->state->loaded->registered;
     lch_declaration now;
     LCH_TRY(lch_catalog_declaration(self->ctx, &self->arena, address->catalog, address->namespace,
                                     address->name, &now, err));
@@ -181,8 +178,7 @@ static lochan_status mark_folder(publication *self, lochan_error *err) {
     return lch_storage_replace(self->ctx, path, lch_span_of(""), err);
 }
 
-static lochan_status move_file(void *state, size_t index, lochan_error *err) {
-    const publication *self = state;
+static lochan_status move_file(const publication *self, size_t index, lochan_error *err) {
     const lch_hive_new_file *file = self->moving[index];
     lochan_status status = LOCHAN_NO_SUCH_FILE;
     for (int i = 0; status == LOCHAN_NO_SUCH_FILE && i < MOST_MOVE_ATTEMPTS; i++) {
@@ -216,12 +212,12 @@ static lochan_status take_back(const publication *self, lochan_error *err) {
         return lch_catalog_drop(self->ctx, address->catalog, address->namespace, address->name,
                                 err);
     if (state->in_catalog && state->redefined) {
-        lch_hive_names fresh = {0};
+        lch_names fresh = {0};
         lch_arena arena = {0};
         lochan_status status = LOCHAN_OK;
         if (state->emptied) /* they may be of another partitioning */
-            status = lch_hive_names_add(&arena, &fresh, &state->to_register,
-                                        &state->loaded->registered, err);
+            status =
+                lch_names_add(&arena, &fresh, &state->to_register, &state->loaded->registered, err);
         lch_declaration_edit edit = {self->declared, {state->declared}, fresh.items, fresh.count};
         status = status == LOCHAN_OK ? redeclare(self, &edit, err) : status;
         lch_arena_free(&arena);
@@ -230,28 +226,26 @@ static lochan_status take_back(const publication *self, lochan_error *err) {
     return LOCHAN_OK;
 }
 
-/* Removes, as far as they are empty, the folders that files have left. */
+/* Removes, as far as they are empty, the folders that files have left. The table's own stays. */
 static void tidy_folders(publication *self) {
-    const lch_hive_names *removed = &self->state->removed;
-    size_t root = strlen(self->table->location);
-    lochan_error not_empty;
-    if (lch_storage_remove_all(self->ctx, self->checksums.items, self->checksums.count,
-                               &not_empty) != LOCHAN_OK)
+    const lch_names *removed = &self->state->removed;
+    size_t root = strlen(self->table->location) + 1;
+    lochan_error ignored;
+    if (lch_storage_remove_all(self->ctx, self->checksums.items, self->checksums.count, &ignored) !=
+        LOCHAN_OK)
         return;
     for (size_t i = 0; i < self->checksums.count; i++) {
         const char *path = removed->items[i];
-        size_t size = (size_t)(lch_path_name(path) - path);
-        if (i + 1 < removed->count && strncmp(path, removed->items[i + 1], size) == 0)
-            continue;
-        do
-            path = lch_path_parent(&self->arena, path);
-        while (path && strlen(path) > root &&
-               lch_storage_remove(self->ctx, path, &not_empty) == LOCHAN_OK);
+        const char *slash = strchr(path + root, '/');
+        const char *top =
+            slash ? lch_arena_text(&self->arena, (lch_span){path, (size_t)(slash - path)}) : NULL;
+        if (top)
+            lch_storage_prune(self->ctx, top, &path, 1, &ignored);
     }
 }
 
 static lochan_status sync_removals(publication *self, lochan_error *err) {
-    lch_hive_names folders = {0};
+    lch_names folders = {0};
     for (size_t i = 0; i < self->checksums.count; i++) {
         const char *folder = lch_path_parent(&self->arena, self->state->removed.items[i]);
         LCH_NEED(folder);
@@ -263,7 +257,7 @@ static lochan_status sync_removals(publication *self, lochan_error *err) {
 }
 
 static lochan_status take_out(publication *self, lochan_error *err) {
-    const lch_hive_names *removed = &self->state->removed;
+    const lch_names *removed = &self->state->removed;
     lch_declaration_edit edit = {
         self->declared, {self->declared}, self->unregistered.items, self->unregistered.count};
     if (edit.dropped_count)
@@ -283,6 +277,9 @@ static lochan_status half_done(const publication *self, const char *state, locha
 static lochan_status carry_out(publication *self, lch_written *written, lochan_error *err) {
     const lch_table *table = self->table;
     const lch_hive_state *state = self->state;
+    if (state->loaded)
+        LCH_TRY(need_same_table(self, err));
+    LCH_TRY(lch_hive_need_removable(table, &state->removed, err));
     if (state->removed.count)
         LCH_TRY(
             lch_sharing_refuse(self->ctx, table, state->removed.items, state->removed.count, err));

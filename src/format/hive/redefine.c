@@ -50,7 +50,7 @@ static lochan_status check_evolution(const lch_field *old, const lch_field *now,
 
 static lochan_status replace(lch_arena *arena, const lch_change *change,
                              lch_hive_definition *definition, lochan_error *err) {
-    lch_hive_names *columns = &definition->partition_columns;
+    lch_names *columns = &definition->partition_columns;
     int32_t last_id =
         LCH_MAX(lch_field_max_id(&definition->schema), lch_field_max_id(change->schema));
     definition->schema = *change->schema;

@@ -1,5 +1,7 @@
 /* Notes what a change will do to the folders and the catalog. Nothing is touched yet. */
 #include "catalog/declaration.h"
+#include "catalog/location.h"
+#include "format/hive/other_formats.h"
 #include "format/hive/redefine.h"
 #include "format/hive/values.h"
 #include "format/hive/walk.h"
@@ -42,7 +44,7 @@ typedef struct {
     lch_table *staged;
     lch_hive_state *state;
     const lch_change *change;
-    lch_hive_names brought; /* the paths of the change's new files, sorted */
+    lch_names brought; /* the paths of the change's new files, sorted */
 } staging;
 
 static bool fits_spec(const lch_table *table, const lch_spec *spec) {
@@ -81,7 +83,7 @@ static bool removes_all(const lch_change *change) {
 static lochan_status remove_files(staging *self, lochan_error *err) {
     const lch_hive_state *before = lch_hive_state_of(self->before);
     lch_hive_state *state = self->state;
-    lch_hive_names going = {0};
+    lch_names going = {0};
     if (removes_all(self->change))
         LCH_TRY(lch_hive_live_files(self->ctx, self->arena, self->before, &going, err));
     for (size_t i = 0; i < self->change->removed_count; i++) {
@@ -89,11 +91,11 @@ static lochan_status remove_files(staging *self, lochan_error *err) {
         LCH_NEED(path);
         LCH_PUSH(self->arena, going.items, going.count, path);
     }
-    LCH_TRY(lch_hive_names_add(self->arena, &state->removed, &going, &self->brought, err));
-    LCH_TRY(lch_hive_names_add(self->arena, &state->removed, &before->removed, NULL, err));
-    lch_hive_names_sort(&state->removed);
+    LCH_TRY(lch_names_add(self->arena, &state->removed, &going, &self->brought, err));
+    LCH_TRY(lch_names_add(self->arena, &state->removed, &before->removed, NULL, err));
+    lch_names_sort(&state->removed);
     for (size_t i = 0; i < before->added_count; i++)
-        if (!lch_hive_names_have(&state->removed, before->added[i].path))
+        if (!lch_names_have(&state->removed, before->added[i].path))
             LCH_PUSH(self->arena, state->added, state->added_count, before->added[i]);
     state->emptied = before->emptied || removes_all(self->change);
     return LOCHAN_OK;
@@ -101,40 +103,26 @@ static lochan_status remove_files(staging *self, lochan_error *err) {
 
 /* Registering such a folder would bring its rows in beside the new ones, and removing its files
  * would lose rows that the table never showed. */
-static lochan_status refuse_unregistered_files(const staging *self, const lch_hive_names *wanted,
+static lochan_status refuse_unregistered_files(const staging *self, const lch_names *wanted,
                                                lochan_error *err) {
-    const lch_hive_state *loaded = self->state->loaded;
-    lch_hive_names fresh = {0}, known = {0};
-    lch_hive_folder **folders;
-    LCH_TRY(lch_hive_names_add(self->arena, &fresh, wanted, &loaded->registered, err));
-    LCH_NEW(self->arena, folders, fresh.count);
-    for (size_t i = 0; i < fresh.count; i++) {
-        LCH_NEW(self->arena, folders[i], 1);
-        folders[i]->column = self->staged->spec->fields[0].name;
-        LCH_NEED(folders[i]->path =
-                     lch_path_join(self->arena, self->staged->location, fresh.items[i]));
-    }
-    LCH_TRY(lch_hive_list(self->ctx, self->arena, folders, fresh.count, err));
-    LCH_TRY(lch_hive_names_add(self->arena, &known, &self->state->removed, NULL, err));
-    for (size_t i = 0; i < self->state->added_count; i++)
-        LCH_PUSH(self->arena, known.items, known.count, self->state->added[i].path);
-    lch_hive_names_sort(&known);
-    for (size_t i = 0; i < fresh.count; i++)
-        for (size_t k = 0; k < folders[i]->file_count; k++)
-            if (!lch_hive_names_have(&known, folders[i]->files[k].path))
-                return lch_fail(err, LOCHAN_INVALID,
-                                "the folder %s has files but is not registered in %s. To overwrite "
-                                "it, register it first with ADD PARTITION or MSCK REPAIR TABLE",
-                                fresh.items[i], self->staged->label);
+    lch_names fresh = {0};
+    lch_hive_leaves found;
+    LCH_TRY(lch_names_add(self->arena, &fresh, wanted, &self->state->loaded->registered, err));
+    LCH_TRY(lch_hive_walk_to(self->ctx, self->arena, self->staged, &fresh, &found, err));
+    if (found.count)
+        return lch_fail(err, LOCHAN_INVALID,
+                        "the folder %s has files but is not registered in %s. To overwrite it, "
+                        "register it first with ADD PARTITION or MSCK REPAIR TABLE",
+                        found.leaves[0].name, self->staged->label);
     return LOCHAN_OK;
 }
 
-static lochan_status read_registrations(const staging *self, lch_hive_names *wanted,
-                                        lch_hive_names *dropped, lochan_error *err) {
+static lochan_status read_registrations(const staging *self, lch_names *wanted, lch_names *dropped,
+                                        lochan_error *err) {
     const lch_table *table = self->staged;
     for (size_t i = 0; i < self->change->registration_count; i++) {
         const lch_registration *edit = &self->change->registrations[i];
-        lch_hive_names *names = edit->drop ? dropped : wanted;
+        lch_names *names = edit->drop ? dropped : wanted;
         const char *name;
         LCH_TRY(lch_hive_partition_name(self->arena, table->spec, lch_hive_depth(table),
                                         edit->partition, &name, err));
@@ -142,28 +130,27 @@ static lochan_status read_registrations(const staging *self, lch_hive_names *wan
     }
     for (size_t i = 0; i < self->change->added_count; i++)
         LCH_PUSH(self->arena, wanted->items, wanted->count, self->state->added[i].partition);
-    lch_hive_names_sort(wanted);
-    lch_hive_names_sort(dropped);
+    lch_names_sort(wanted);
+    lch_names_sort(dropped);
     return LOCHAN_OK;
 }
 
 static lochan_status register_partitions(staging *self, lochan_error *err) {
     const lch_hive_state *before = lch_hive_state_of(self->before);
     lch_hive_state *state = self->state;
-    lch_hive_names wanted = {0}, dropped = {0};
+    lch_names wanted = {0}, dropped = {0};
     LCH_TRY(read_registrations(self, &wanted, &dropped, err));
     if (state->loaded && (self->change->operation == LCH_OVERWRITE || removes_all(self->change)))
         LCH_TRY(refuse_unregistered_files(self, &wanted, err));
     if (!removes_all(self->change)) {
-        LCH_TRY(lch_hive_names_add(self->arena, &state->registered, &before->registered, &dropped,
-                                   err));
-        LCH_TRY(lch_hive_names_add(self->arena, &state->to_register, &before->to_register, &dropped,
-                                   err));
+        LCH_TRY(lch_names_add(self->arena, &state->registered, &before->registered, &dropped, err));
+        LCH_TRY(
+            lch_names_add(self->arena, &state->to_register, &before->to_register, &dropped, err));
     }
-    LCH_TRY(lch_hive_names_add(self->arena, &state->registered, &wanted, NULL, err));
-    LCH_TRY(lch_hive_names_add(self->arena, &state->to_register, &wanted, NULL, err));
-    lch_hive_names_sort(&state->registered);
-    lch_hive_names_sort(&state->to_register);
+    LCH_TRY(lch_names_add(self->arena, &state->registered, &wanted, NULL, err));
+    LCH_TRY(lch_names_add(self->arena, &state->to_register, &wanted, NULL, err));
+    lch_names_sort(&state->registered);
+    lch_names_sort(&state->to_register);
     return LOCHAN_OK;
 }
 
@@ -196,7 +183,7 @@ static lochan_status stage(staging *self, lochan_error *err) {
     LCH_TRY(define(self, &definition, err));
     for (size_t i = 0; i < self->change->added_count; i++)
         LCH_TRY(add_file(self, self->change->added[i], err));
-    lch_hive_names_sort(&self->brought);
+    lch_names_sort(&self->brought);
     LCH_TRY(remove_files(self, err));
     return self->staged->can.register_partitions ? register_partitions(self, err) : LOCHAN_OK;
 }
@@ -227,14 +214,15 @@ lochan_status lch_hive_stage(lch_context *ctx, const lch_table *table, const lch
 
 static lochan_status create(staging *self, bool is_external, lochan_error *err) {
     const char *location = self->staged->location, *file = NULL;
-    lch_file_info info;
-    LCH_TRY(lch_storage_stat(self->ctx, location, &info, err));
-    if (info.exists && !info.is_folder)
-        return lch_fail(err, LOCHAN_INVALID, "%s is a file; a table needs a folder", location);
     LCH_TRY(lch_hive_refuse_other_formats(self->ctx, self->arena, location, err));
-    if (is_external)
+    if (is_external || !self->staged->address.name)
         LCH_TRY(
             lch_hive_first_file(self->ctx, self->arena, &(lch_hive_folder){location}, &file, err));
+    if (file && !is_external)
+        return lch_fail(err, LOCHAN_TABLE_EXISTS,
+                        "%s is there already, and would become part of a new table in %s: move it "
+                        "away",
+                        file, location);
     self->state->over_files = file != NULL;
     self->state->emptied = !file;
     self->state->in_catalog = self->staged->address.name != NULL;
@@ -243,15 +231,12 @@ static lochan_status create(staging *self, bool is_external, lochan_error *err) 
 
 static lochan_status choose_location(lch_context *ctx, lch_arena *arena, const lch_address *address,
                                      const char *wanted, const char **out, lochan_error *err) {
-    *out = address->name ? wanted : address->path;
     if (address->name && !lch_catalog_holds_declarations(address->catalog))
         return lch_fail(err, LOCHAN_UNSUPPORTED,
                         "only a sql catalog can hold a Hive table's columns and partitions: use "
                         "one, or name the table by its path");
-    if (*out)
-        return LOCHAN_OK;
-    return lch_catalog_default_location(ctx, arena, address->catalog, address->namespace,
-                                        address->name, out, err);
+    return lch_choose_folder(ctx, arena, address->catalog, address->namespace, address->name,
+                             address->name ? wanted : address->path, out, err);
 }
 
 lochan_status lch_hive_create(lch_context *ctx, const lch_address *address,

@@ -1,6 +1,7 @@
 /* What Lochan keeps of a Hive table. Its files are not among that: each plan lists them. */
 #pragma once
 
+#include "base/names.h"
 #include "table/derived.h"
 #include "table/format.h"
 
@@ -8,11 +9,6 @@
 #define LCH_HIVE_DEFINITION_FILE "_lochan_hive.json"
 /* Keeps other tables out of the folder of a catalog table that has no rows. */
 #define LCH_HIVE_MARKER_FILE "_SUCCESS"
-
-typedef struct {
-    const char **items;
-    size_t count;
-} lch_hive_names;
 
 /* A file that is written, and not yet in its place. */
 typedef struct {
@@ -25,8 +21,8 @@ typedef struct lch_hive_state {
     lch_derivations derivations;
     /* The definition as the catalog, or else the folder, holds it. NULL if it was inferred. */
     const char *declared;
-    bool in_catalog;           /* the catalog holds, or will hold, the definition */
-    lch_hive_names registered; /* sorted */
+    bool in_catalog;      /* the catalog holds, or will hold, the definition */
+    lch_names registered; /* sorted */
     /* The listing from the load, if that was for one query. */
     const struct lch_hive_folder *seen;
     /* On S3, files of a write in progress lie in folders that are not registered yet. */
@@ -39,8 +35,8 @@ typedef struct lch_hive_state {
     bool has_read; /* a change went by which partitions there are */
     lch_hive_new_file *added;
     size_t added_count;
-    lch_hive_names removed;     /* paths, sorted */
-    lch_hive_names to_register; /* sorted */
+    lch_names removed;     /* paths, sorted */
+    lch_names to_register; /* sorted */
 } lch_hive_state;
 
 static inline lch_hive_state *lch_hive_state_of(const lch_table *table) {
@@ -50,10 +46,3 @@ static inline lch_hive_state *lch_hive_state_of(const lch_table *table) {
 static inline size_t lch_hive_depth(const lch_table *table) {
     return lch_hive_state_of(table)->derivations.stored_count;
 }
-
-void lch_hive_names_sort(lch_hive_names *names); /* and drops repeats */
-bool lch_hive_names_have(const lch_hive_names *sorted, const char *name);
-/* Appends those of `from` that are not in `except`, which is sorted or NULL. They are borrowed. */
-lochan_status lch_hive_names_add(lch_arena *arena, lch_hive_names *names,
-                                 const lch_hive_names *from, const lch_hive_names *except,
-                                 lochan_error *err);

@@ -84,7 +84,7 @@ lochan_status lch_hive_check_partition(const lch_table *table, const lch_value *
 static const lch_type candidates[] = {
     {LCH_INT64}, {LCH_DATE}, {LCH_TIMESTAMP, .zoned = true}, {LCH_BOOL}, {LCH_DOUBLE}};
 
-static lochan_status spells_back(lch_type type, lch_span text, bool *out, lochan_error *err) {
+lochan_status lch_hive_spells_back(lch_type type, lch_span text, bool *out, lochan_error *err) {
     lch_value value;
     lochan_error ignored;
     *out = lch_value_parse(NULL, type, text, &value, &ignored) == LOCHAN_OK;
@@ -106,7 +106,7 @@ lochan_status lch_hive_guess_add(lch_hive_guess *guess, lch_span text, lochan_er
     for (size_t i = 0; text.size && i < LCH_COUNT(candidates); i++) {
         bool fits = false;
         if (!(guess->ruled_out >> i & 1))
-            LCH_TRY(spells_back(candidates[i], text, &fits, err));
+            LCH_TRY(lch_hive_spells_back(candidates[i], text, &fits, err));
         guess->ruled_out |= (unsigned)!fits << i;
     }
     return LOCHAN_OK;

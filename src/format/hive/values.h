@@ -20,6 +20,9 @@ lochan_status lch_hive_check_partition(const lch_table *table, const lch_value *
 lochan_status lch_hive_value(lch_arena *arena, lch_type type, lch_span text, lch_value *out,
                              lochan_error *err);
 
+/* Whether the text is a value of the type, which is not STRING, spelled as Lochan would. */
+lochan_status lch_hive_spells_back(lch_type type, lch_span text, bool *out, lochan_error *err);
+
 /* Narrows down the type of a column from the text of its values. Starts as {0}. */
 typedef struct {
     unsigned ruled_out;

@@ -15,7 +15,8 @@ typedef struct {
     const lch_table *table;
     const lch_hive_state *state;
     const lch_plan *plan;
-    lch_hive_names unpublished; /* paths that storage may show, and that count otherwise or not */
+    lch_names unpublished; /* paths that storage may show, and that count otherwise or not */
+    const lch_names *ways; /* if set, the only partitions to enter, at every depth; sorted */
     stop *stops;
     size_t stop_count;
     lch_hive_leaves *out;
@@ -61,7 +62,7 @@ static lochan_status note_stray_folder(const walker *self, const lch_hive_folder
     if (!counts && self->out->misfit)
         return LOCHAN_OK;
     LCH_TRY(lch_hive_first_file(self->ctx, self->arena, folder, &file, err));
-    if (!file || lch_hive_names_have(&self->unpublished, file))
+    if (!file || lch_names_have(&self->unpublished, file))
         return LOCHAN_OK;
     return note_misfit(self, file, counts, err);
 }
@@ -79,6 +80,13 @@ static lochan_status enter(walker *self, const stop *parent, const lch_hive_fold
     bool registers = self->table->can.register_partitions;
     if (status == LOCHAN_NO_MEMORY)
         return status;
+    if (self->ways) {
+        const char *name = "";
+        if (status == LOCHAN_OK)
+            LCH_TRY(lch_hive_partition_name(self->arena, spec, depth + 1, next.values, &name, err));
+        if (!lch_names_have(self->ways, name))
+            return LOCHAN_OK;
+    }
     /* A type that was inferred for one query need not fit the folders that it excludes. */
     if (status != LOCHAN_OK && (registers || !next.excluded))
         return note_stray_folder(self, child, !registers, err);
@@ -130,19 +138,29 @@ static lochan_status arrive(const walker *self, const stop *last, lochan_error *
     LCH_TRY(lch_hive_partition_name(self->arena, self->table->spec, lch_hive_depth(self->table),
                                     leaf.values, &leaf.name, err));
     leaf.registered = !self->table->can.register_partitions ||
-                      lch_hive_names_have(&self->state->registered, leaf.name);
+                      lch_names_have(&self->state->registered, leaf.name);
     for (size_t i = 0; !leaf.excluded && i < folder->child_count; i++)
         LCH_TRY(note_stray_folder(self, &folder->children[i], leaf.registered, err));
     lch_hive_file *files;
     LCH_NEW(self->arena, files, folder->file_count);
     for (size_t i = 0; i < folder->file_count; i++)
-        if (!lch_hive_names_have(&self->unpublished, folder->files[i].path))
+        if (!lch_names_have(&self->unpublished, folder->files[i].path))
             files[leaf.file_count++] = folder->files[i];
     leaf.files = files;
     return add_leaf(self, leaf, err);
 }
 
+static lochan_status list_unpublished(walker *self, lochan_error *err) {
+    lch_names *paths = &self->unpublished;
+    LCH_TRY(lch_names_add(self->arena, paths, &self->state->removed, NULL, err));
+    for (size_t i = 0; i < self->state->added_count; i++)
+        LCH_PUSH(self->arena, paths->items, paths->count, self->state->added[i].path);
+    lch_names_sort(paths);
+    return LOCHAN_OK;
+}
+
 static lochan_status walk_storage(walker *self, lochan_error *err) {
+    LCH_TRY(list_unpublished(self, err));
     stop root = {self->state->seen ? *self->state->seen : (lch_hive_folder){self->table->location}};
     LCH_NEW(self->arena, root.values, self->table->spec->count);
     LCH_PUSH(self->arena, self->stops, self->stop_count, root);
@@ -171,10 +189,6 @@ lochan_status lch_hive_walk(lch_context *ctx, lch_arena *arena, const lch_table 
     const lch_hive_state *state = lch_hive_state_of(table);
     walker self = {ctx, arena, table, state, plan, .out = out};
     *out = (lch_hive_leaves){0};
-    LCH_TRY(lch_hive_names_add(arena, &self.unpublished, &state->removed, NULL, err));
-    for (size_t i = 0; i < state->added_count; i++)
-        LCH_PUSH(arena, self.unpublished.items, self.unpublished.count, state->added[i].path);
-    lch_hive_names_sort(&self.unpublished);
     if (!state->emptied)
         LCH_TRY(walk_storage(&self, err));
     for (size_t i = 0; i < state->added_count; i++)
@@ -182,8 +196,26 @@ lochan_status lch_hive_walk(lch_context *ctx, lch_arena *arena, const lch_table 
     return LOCHAN_OK;
 }
 
+lochan_status lch_hive_walk_to(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                               const lch_names *partitions, lch_hive_leaves *out,
+                               lochan_error *err) {
+    lch_names ways = {0};
+    LCH_TRY(lch_names_add(arena, &ways, partitions, NULL, err));
+    for (size_t i = 0; i < partitions->count; i++) {
+        const char *name = partitions->items[i], *above;
+        for (const char *end = strchr(name, '/'); end; end = strchr(end + 1, '/')) {
+            LCH_NEED(above = lch_arena_text(arena, (lch_span){name, (size_t)(end - name)}));
+            LCH_PUSH(arena, ways.items, ways.count, above);
+        }
+    }
+    lch_names_sort(&ways);
+    walker self = {ctx, arena, table, lch_hive_state_of(table), .ways = &ways, .out = out};
+    *out = (lch_hive_leaves){0};
+    return ways.count ? walk_storage(&self, err) : LOCHAN_OK;
+}
+
 lochan_status lch_hive_live_files(lch_context *ctx, lch_arena *arena, const lch_table *table,
-                                  lch_hive_names *out, lochan_error *err) {
+                                  lch_names *out, lochan_error *err) {
     lch_hive_leaves found;
     LCH_TRY(lch_hive_walk(ctx, arena, table, NULL, &found, err));
     for (size_t i = 0; i < found.count; i++)

@@ -26,6 +26,12 @@ typedef struct {
 lochan_status lch_hive_walk(lch_context *ctx, lch_arena *arena, const lch_table *table,
                             const lch_plan *plan, lch_hive_leaves *out, lochan_error *err);
 
+/* Finds, however their folders are spelled, the stored files of these partitions that the staged
+ * table neither adds nor removes. */
+lochan_status lch_hive_walk_to(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                               const lch_names *partitions, lch_hive_leaves *out,
+                               lochan_error *err);
+
 /* Appends the paths of all the table's files. */
 lochan_status lch_hive_live_files(lch_context *ctx, lch_arena *arena, const lch_table *table,
-                                  lch_hive_names *out, lochan_error *err);
+                                  lch_names *out, lochan_error *err);

@@ -109,8 +109,8 @@ static lochan_status judge_refusal(lch_context *ctx, lch_arena *arena, const lch
                                    lch_table **out, lochan_error *err) {
     const lch_staging *staging = &lch_metadata_of(staged)->staging;
     lch_table *newest;
-    lochan_error ignored;
-    if (lch_served_load(ctx, arena, &staged->address, staged, &newest, &ignored) == LOCHAN_OK) {
+    lochan_error unloaded;
+    if (lch_served_load(ctx, arena, &staged->address, staged, &newest, &unloaded) == LOCHAN_OK) {
         if (is_unique(staging) && lch_served_has_landed(staged, newest)) {
             *out = newest;
             return LOCHAN_OK;
@@ -118,6 +118,12 @@ static lochan_status judge_refusal(lch_context *ctx, lch_arena *arena, const lch
         if (!staging->base || strcmp(newest->metadata_location, staging->base) != 0)
             err->status = LOCHAN_CONFLICT;
         lch_table_release(newest);
+    } else if (err->status == LOCHAN_CONFLICT && is_unique(staging) &&
+               unloaded.status != LOCHAN_NO_SUCH_TABLE) {
+        return lch_fail(err, LOCHAN_COMMIT_UNKNOWN,
+                        "it is unknown whether the commit to %s met another writer's or a "
+                        "repeat of itself, so look before repeating it: %s",
+                        staged->label, unloaded.message);
     }
     if (err->status == LOCHAN_CONFLICT && !staging->base)
         return lch_fail(err, LOCHAN_TABLE_EXISTS, "table %s already exists", staged->label);
