@@ -1,4 +1,4 @@
-"""Runs a page of the manual: its `sh` blocks are one session, and print what its `text` blocks say."""
+"""Runs a page of the manual: its `sh` blocks are one session, which prints its `text` blocks."""
 
 import gzip
 import os
