@@ -45,21 +45,6 @@ class PartitionSpec:
     def is_unpartitioned(self) -> bool:
         return all(field.transform == VoidTransform() for field in self.fields)
 
-    @property
-    def last_assigned_field_id(self) -> int:
-        return max((field.field_id for field in self.fields), default=PARTITION_FIELD_ID_START - 1)
-
-    def fields_by_source_id(self, field_id: int) -> list[PartitionField]:
-        return [field for field in self.fields if field.source_id == field_id]
-
-    def compatible_with(self, other: PartitionSpec) -> bool:
-        """Whether the two differ in their ids at most."""
-        ours, theirs = (
-            [(field.source_id, field.transform, field.name) for field in spec.fields]
-            for spec in (self, other)
-        )
-        return ours == theirs
-
     def __str__(self) -> str:
         lines = "".join(f"\n  {field}" for field in self.fields)
         return f"[{lines}\n]" if lines else "[]"

@@ -98,10 +98,6 @@ class Schema:
         return [".".join(path) for path, _, _ in _walk(self.as_struct())]
 
     @property
-    def field_ids(self) -> set[int]:
-        return set(self._by_id)
-
-    @property
     def highest_field_id(self) -> int:
         return max(self._by_id, default=0)
 

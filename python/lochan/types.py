@@ -12,10 +12,6 @@ from lochan._named import Named
 
 class IcebergType:
     @property
-    def is_primitive(self) -> bool:
-        return isinstance(self, PrimitiveType)
-
-    @property
     def is_struct(self) -> bool:
         return isinstance(self, StructType)
 
@@ -195,13 +191,6 @@ class StructType(IcebergType):
 
     def __init__(self, *members: NestedField, fields: Iterable[NestedField] = ()) -> None:
         vars(self).update(fields=(*members, *fields))
-
-    def field(self, field_id: int) -> NestedField | None:
-        return next((field for field in self.fields if field.field_id == field_id), None)
-
-    def field_by_name(self, name: str, case_sensitive: bool = True) -> NestedField | None:
-        fold = str if case_sensitive else str.lower
-        return next((field for field in self.fields if fold(field.name) == fold(name)), None)
 
     def __len__(self) -> int:
         return len(self.fields)

@@ -23,6 +23,12 @@ void lch_bits_fill(uint8_t *bitmap, size_t start, size_t length, bool value);
 void lch_bits_copy(uint8_t *to, size_t to_start, const uint8_t *from, size_t from_start,
                    size_t length);
 
+static inline uint16_t lch_load16(const void *at) {
+    uint16_t value;
+    memcpy(&value, at, sizeof value);
+    return value;
+}
+
 static inline uint32_t lch_load32(const void *at) {
     uint32_t value;
     memcpy(&value, at, sizeof value);
@@ -33,6 +39,15 @@ static inline uint64_t lch_load64(const void *at) {
     uint64_t value;
     memcpy(&value, at, sizeof value);
     return value;
+}
+
+/* Turns bytes of 0 or 1 into bits, in place if need be. `flags` has room for a multiple of 8. */
+static inline void lch_pack_flags(uint8_t *bits, uint8_t *flags, size_t count) {
+    for (size_t i = count; i % 8; i++)
+        flags[i] = 0;
+    /* The product gathers the low bit of each byte in the top byte. */
+    for (size_t i = 0; i < lch_bitmap_bytes(count); i++)
+        bits[i] = (uint8_t)(lch_load64(flags + 8 * i) * UINT64_C(0x0102040810204080) >> 56);
 }
 
 static inline uint64_t lch_zigzag(int64_t value) {

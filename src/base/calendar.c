@@ -1,5 +1,9 @@
 #include "base/calendar.h"
 
+const char *const lch_month_names[12] = {"January",   "February", "March",    "April",
+                                         "May",       "June",     "July",     "August",
+                                         "September", "October",  "November", "December"};
+
 /* Counting years from March puts the leap day last. The calendar repeats every 400 years. */
 #define DAYS_PER_ERA 146097
 #define MARCH_OF_YEAR_0 (-719468)

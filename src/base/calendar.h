@@ -27,3 +27,5 @@ bool lch_parse_timestamp(lch_span text, int64_t per_second, int64_t *ticks, bool
 size_t lch_format_date(char *out, int64_t days);
 size_t lch_format_time(char *out, int64_t ticks, int64_t per_second);
 size_t lch_format_timestamp(char *out, int64_t ticks, int64_t per_second, char separator);
+
+extern const char *const lch_month_names[12]; /* in English */

@@ -13,6 +13,9 @@ typedef struct {
 /* The arguments for "%.*s", shortened to suit a message. */
 #define LCH_SHOW(span) (int)lch_utf8_cut(span, 200).size, (span).data
 
+/* The bytes of an object, such as a number that is the key of a map. */
+#define LCH_BYTES_AT(pointer) ((lch_span){(const char *)(pointer), sizeof *(pointer)})
+
 static inline lch_span lch_span_of(const char *text) {
     return (lch_span){text, strlen(text)};
 }
@@ -33,10 +36,18 @@ lch_span lch_span_trim(lch_span span);             /* drops ASCII white space at
 bool lch_starts_with(const char *text, const char *prefix);
 bool lch_ends_with(const char *text, const char *suffix);
 
+static inline bool lch_is_digit(char byte) {
+    return byte >= '0' && byte <= '9';
+}
+
+static inline char lch_ascii_lower(char byte) {
+    return byte >= 'A' && byte <= 'Z' ? (char)(byte | 0x20) : byte;
+}
+
 /* The value of a hexadecimal digit, or -1. */
 static inline int lch_hex_digit(char digit) {
     int letter = digit | 0x20;
-    return digit >= '0' && digit <= '9'     ? digit - '0'
+    return lch_is_digit(digit)              ? digit - '0'
            : letter >= 'a' && letter <= 'f' ? letter - 'a' + 10
                                             : -1;
 }

@@ -1,4 +1,4 @@
-/* What the machine offers: clocks, randomness, cores and memory. */
+/* What the machine offers: clocks, randomness and UUIDs, cores and memory. */
 #pragma once
 
 #include "base/span.h"

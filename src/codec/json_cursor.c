@@ -1,6 +1,7 @@
 #include "codec/json_cursor.h"
 
 #include "base/number.h"
+#include "base/utf8.h"
 
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 
@@ -118,33 +119,26 @@ static int32_t escaped_unit(const char *at, const char *end) {
     return unit;
 }
 
-static int put_character(char *out, uint32_t point) {
-    int size = point < 0x80 ? 1 : point < 0x800 ? 2 : point < 0x10000 ? 3 : 4;
-    for (int i = size - 1; i > 0; i--, point >>= 6)
-        out[i] = (char)(0x80 | (point & 0x3f));
-    out[0] = (char)(size == 1 ? point : (0xff00U >> size) | point);
-    return size;
-}
-
 int lch_json_take_escape(lch_json_cursor *cursor, char *out) {
     static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
     const char *letter =
         cursor->end - cursor->at >= 2 ? memchr(letters, cursor->at[1], sizeof letters - 1) : NULL;
     if (letter) {
         cursor->at += 2;
-        return put_character(out, (uint32_t)meanings[letter - letters]);
+        return (int)lch_utf8_encode((uint32_t)meanings[letter - letters], out);
     }
     int32_t unit = escaped_unit(cursor->at, cursor->end);
     if (unit < 0)
         return LCH_JSON_UNKNOWN_ESCAPE;
     cursor->at += 6;
     if (unit < 0xd800 || unit > 0xdfff)
-        return put_character(out, (uint32_t)unit);
+        return (int)lch_utf8_encode((uint32_t)unit, out);
     int32_t low = escaped_unit(cursor->at, cursor->end);
     if (unit >= 0xdc00 || low < 0xdc00 || low > 0xdfff)
         return LCH_JSON_HALF_PAIR;
     cursor->at += 6;
-    return put_character(out, (uint32_t)(0x10000 + (unit - 0xd800) * 0x400 + (low - 0xdc00)));
+    return (int)lch_utf8_encode((uint32_t)(0x10000 + (unit - 0xd800) * 0x400 + (low - 0xdc00)),
+                                out);
 }
 
 /* Gives the end of what was written, or NULL. Strings that were cut short end in half a pair. */

@@ -24,12 +24,6 @@ static const char *take(decoder *self, size_t size) {
     return self->input->data - size;
 }
 
-static uint16_t load16(const char *at) {
-    uint16_t value;
-    memcpy(&value, at, sizeof value);
-    return value;
-}
-
 static bool emit(decoder *self, int64_t member) {
     if (member <= self->last || self->due == 0)
         return false;
@@ -42,7 +36,7 @@ static bool emit(decoder *self, int64_t member) {
 static bool read_array(decoder *self, int64_t base) {
     const char *at = take(self, 2 * self->due);
     for (; at && self->due; at += 2)
-        if (!emit(self, base + load16(at)))
+        if (!emit(self, base + lch_load16(at)))
             return false;
     return at != NULL;
 }
@@ -58,10 +52,10 @@ static bool read_bitset(decoder *self, int64_t base) {
 
 static bool read_runs(decoder *self, int64_t base) {
     const char *header = take(self, 2);
-    size_t count = header ? load16(header) : 0;
+    size_t count = header ? lch_load16(header) : 0;
     const char *runs = take(self, 4 * count);
     for (size_t i = 0; runs && i < count; i++) {
-        int first = load16(runs + 4 * i), last = first + load16(runs + 4 * i + 2);
+        int first = lch_load16(runs + 4 * i), last = first + lch_load16(runs + 4 * i + 2);
         for (int low = first; low <= last; low++)
             if (last >= CONTAINER_SPAN || !emit(self, base + low))
                 return false;
@@ -70,8 +64,8 @@ static bool read_runs(decoder *self, int64_t base) {
 }
 
 static bool read_container(decoder *self, int64_t high, const char *header, bool has_runs) {
-    int64_t base = high + ((int64_t)load16(header) << 16);
-    self->due = (size_t)load16(header + 2) + 1;
+    int64_t base = high + ((int64_t)lch_load16(header) << 16);
+    self->due = (size_t)lch_load16(header + 2) + 1;
     if (self->due > self->allowed)
         return false;
     self->allowed -= self->due;
@@ -84,8 +78,8 @@ static bool read_container(decoder *self, int64_t high, const char *header, bool
 static bool read_bitmap(decoder *self, int64_t high) {
     const char *cookie = take(self, 4), *run_flags = NULL;
     size_t count;
-    if (cookie && load16(cookie) == COOKIE_WITH_RUNS) {
-        count = (size_t)load16(cookie + 2) + 1;
+    if (cookie && lch_load16(cookie) == COOKIE_WITH_RUNS) {
+        count = (size_t)lch_load16(cookie + 2) + 1;
         if (!(run_flags = take(self, lch_bitmap_bytes(count))))
             return false;
     } else if (cookie && lch_load32(cookie) == COOKIE_WITHOUT_RUNS && take(self, 4)) {

@@ -1,13 +1,11 @@
 #include "column/bounds.h"
 
+#include "base/utf8.h"
+
 #include <math.h>
 
-static bool is_nan(lch_type type, const lch_value *value) {
-    return value->present && lch_is_real(type) && isnan(value->real);
-}
-
 lch_bounds lch_bounds_of_value(lch_type type, const lch_value *value) {
-    if (!value->present || is_nan(type, value))
+    if (!value->present || lch_value_is_nan(type, value))
         return (lch_bounds){
             .no_nulls = value->present, .no_nans = !value->present, .no_values = true};
     return (lch_bounds){.min = *value, .max = *value, .no_nulls = true, .no_nans = true};
@@ -22,7 +20,8 @@ lch_bounds lch_bounds_of_stats(const lch_column_stats *stats) {
         .no_values = counted && stats->values - stats->nulls == LCH_MAX(nans, 0),
     };
     /* A writer that let NaN into one bound may have got the other wrong too. */
-    if (!is_nan(stats->type, &stats->min) && !is_nan(stats->type, &stats->max)) {
+    if (!lch_value_is_nan(stats->type, &stats->min) &&
+        !lch_value_is_nan(stats->type, &stats->max)) {
         bounds.min = stats->min;
         bounds.max = stats->max;
     }
@@ -38,17 +37,9 @@ void lch_shorten_lower_bound(lch_type type, size_t length, lch_value *bound) {
 
 /* Replaces the character at `at` with the next one, and gives its size; 0 if there is none. */
 static size_t next_character(uint8_t *at, size_t size) {
-    uint32_t point = size == 1 ? at[0] : at[0] & (0x7f >> size);
-    for (size_t i = 1; i < size; i++)
-        point = point << 6 | (at[i] & 0x3f);
+    uint32_t point = lch_utf8_decode((lch_span){(char *)at, size});
     point = point == 0xd7ff ? 0xe000 : point + 1; /* surrogates are no characters */
-    if (point > 0x10ffff)
-        return 0;
-    size = point < 0x80 ? 1 : point < 0x800 ? 2 : point < 0x10000 ? 3 : 4;
-    for (size_t i = size - 1; i > 0; i--, point >>= 6)
-        at[i] = (uint8_t)(0x80 | (point & 0x3f));
-    at[0] = (uint8_t)(size == 1 ? point : (0xff00U >> size) | point);
-    return size;
+    return point > 0x10ffff ? 0 : lch_utf8_encode(point, (char *)at);
 }
 
 lochan_status lch_shorten_upper_bound(lch_arena *arena, lch_type type, size_t length,

@@ -4,6 +4,8 @@
 #include "base/buffer.h"
 #include "base/number.h"
 
+#include <math.h>
+
 typedef enum {
     LCH_NULL,
     LCH_BOOL,
@@ -103,6 +105,10 @@ typedef struct {
 #define LCH_REAL(value) ((lch_value){.real = (value), .present = true})
 #define LCH_WIDE(value) ((lch_value){.wide = (value), .present = true})
 #define LCH_BYTES(span) ((lch_value){.bytes = (span), .present = true})
+
+static inline bool lch_value_is_nan(lch_type type, const lch_value *value) {
+    return value->present && lch_is_real(type) && isnan(value->real);
+}
 
 /* Whether an lch_value of one type means the same in the other, as when a column is widened. */
 bool lch_values_interchange(lch_type a, lch_type b);

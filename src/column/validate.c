@@ -1,22 +1,11 @@
 #include "column/validate.h"
 
-#include "base/cpu.h"
-
-LCH_INLINE void join_bits_loop(const uint8_t *bytes, size_t size, uint8_t *out) {
-    uint8_t bits = 0;
-    for (size_t i = 0; i < size; i++)
-        bits |= bytes[i];
-    *out = bits;
-}
-LCH_TWINS(join_bits, join_bits_loop, (const uint8_t *bytes, size_t size, uint8_t *out),
-          (bytes, size, out))
+#include "base/utf8.h"
 
 static lochan_status validate_texts(const lch_vector *vector, lochan_error *err) {
-    const int32_t *offsets = lch_vector_offsets(vector);
-    uint8_t bits;
-    join_bits((const uint8_t *)vector->bytes + offsets[0],
-              (size_t)(offsets[vector->length] - offsets[0]), &bits);
-    for (size_t row = 0; bits >= 0x80 && row < vector->length; row++) {
+    if (lch_utf8_all_valid(vector->bytes, lch_vector_offsets(vector), vector->length))
+        return LOCHAN_OK;
+    for (size_t row = 0; row < vector->length; row++) {
         lch_span text = lch_vector_text(vector, row);
         if (lch_vector_valid(vector, row) && !lch_utf8_valid(text))
             return lch_fail(err, LOCHAN_INVALID, "'%.*s' is not UTF-8: pass such values as binary",

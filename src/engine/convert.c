@@ -127,15 +127,11 @@ static lochan_status choose_spec(conversion *work, lochan_error *err) {
     return LOCHAN_OK;
 }
 
-static lch_span id_key(const int32_t *id) {
-    return (lch_span){(const char *)id, sizeof *id};
-}
-
 /* Maps the ids below `from` to the fields in the same places below `to`. */
 static lochan_status pair_fields(lch_arena *arena, const lch_field *from, const lch_field *to,
                                  lch_map *out, lochan_error *err) {
     for (size_t i = 0; i < from->child_count; i++) {
-        LCH_NEED(lch_map_put(out, arena, id_key(&from->children[i].id), &to->children[i]));
+        LCH_NEED(lch_map_put(out, arena, LCH_BYTES_AT(&from->children[i].id), &to->children[i]));
         LCH_TRY(pair_fields(arena, &from->children[i], &to->children[i], out, err));
     }
     return LOCHAN_OK;
@@ -148,7 +144,8 @@ static lochan_status create_target(conversion *work, lochan_error *err) {
     work->survey.adoption.source_folder = work->folder;
     LCH_TRY(pair_fields(work->arena, &work->columns, definition.schema, &fields, err));
     for (size_t i = 0; i < work->spec.count; i++) {
-        const lch_field *column = lch_map_get(&fields, id_key(&work->spec.fields[i].source_id));
+        const lch_field *column =
+            lch_map_get(&fields, LCH_BYTES_AT(&work->spec.fields[i].source_id));
         LCH_PUSH(work->arena, definition.spec.fields, definition.spec.count,
                  (lch_partition_field){.source_id = column->id, .type = column->type});
     }
@@ -186,7 +183,7 @@ static lochan_status translate(const conversion *work, const lch_map *fields, si
     }
     for (size_t i = 0; i < slice->stat_count; i++) {
         lch_column_stats *stats = (lch_column_stats *)&slice->stats[i];
-        const lch_field *field = lch_map_get(fields, id_key(&stats->field_id));
+        const lch_field *field = lch_map_get(fields, LCH_BYTES_AT(&stats->field_id));
         if (lch_class_of(stats->type) != lch_class_of(field->type))
             stats->min = stats->max = (lch_value){0};
         stats->field_id = field->id;

@@ -10,12 +10,8 @@ typedef struct {
     int64_t now_ms, retention_ms, min_versions;
 } expiry;
 
-static lch_span id_key(const int64_t *id) {
-    return (lch_span){(const char *)id, sizeof *id};
-}
-
 static const lch_version *keep(expiry *work, int64_t id) {
-    const lch_version *version = lch_map_get(&work->by_id, id_key(&id));
+    const lch_version *version = lch_map_get(&work->by_id, LCH_BYTES_AT(&id));
     if (version)
         work->kept[version - work->table->versions] = true;
     return version;
@@ -47,7 +43,7 @@ static void keep_recent(expiry *work) {
 }
 
 static bool has_lapsed(const expiry *work, const lch_ref *ref) {
-    const lch_version *version = lch_map_get(&work->by_id, id_key(&ref->version_id));
+    const lch_version *version = lch_map_get(&work->by_id, LCH_BYTES_AT(&ref->version_id));
     return ref->max_age_ms > 0 && version && strcmp(ref->name, LCH_MAIN_BRANCH) != 0 &&
            version->timestamp_ms < work->now_ms - ref->max_age_ms;
 }
@@ -64,8 +60,8 @@ lochan_status lch_expire(lch_transaction *txn, int64_t retention_ms, int64_t now
                    .min_versions = policy.min_versions};
     LCH_NEW(arena, work.kept, table->version_count);
     for (size_t i = 0; i < table->version_count; i++)
-        LCH_NEED(
-            lch_map_put(&work.by_id, arena, id_key(&table->versions[i].id), &table->versions[i]));
+        LCH_NEED(lch_map_put(&work.by_id, arena, LCH_BYTES_AT(&table->versions[i].id),
+                             &table->versions[i]));
 
     lch_change change = {.operation = LCH_EXPIRE};
     keep_recent(&work);

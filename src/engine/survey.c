@@ -40,10 +40,6 @@ typedef struct {
     size_t stat_count;
 } visit;
 
-static lch_span id_key(const int32_t *id) {
-    return (lch_span){(const char *)id, sizeof *id};
-}
-
 const lch_value *lch_identity_value(const lch_slice *slice, int32_t source_id) {
     for (size_t i = 0; slice->spec && i < slice->spec->count; i++) {
         const lch_partition_field *field = &slice->spec->fields[i];
@@ -87,7 +83,8 @@ static lochan_status add_table_columns(surveyor *all, column *parent, lochan_err
     for (size_t i = 0; i < holder->child_count; i++) {
         column *child;
         LCH_TRY(add_column(all, parent, &holder->children[i], &child, err));
-        LCH_NEED(lch_map_put(&all->by_source_id, all->arena, id_key(&child->field->id), child));
+        LCH_NEED(
+            lch_map_put(&all->by_source_id, all->arena, LCH_BYTES_AT(&child->field->id), child));
         LCH_TRY(add_table_columns(all, child, err));
     }
     return LOCHAN_OK;
@@ -117,7 +114,7 @@ static lochan_status note_id(const visit *self, const lch_field *stored, bool is
                              column *found, lochan_error *err) {
     surveyor *all = self->all;
     lch_adoption *adoption = &all->out->adoption;
-    const column *owner = lch_map_get(&all->by_file_id, id_key(&stored->id));
+    const column *owner = lch_map_get(&all->by_file_id, LCH_BYTES_AT(&stored->id));
     const char *problem = NULL;
     if (stored->id == LCH_NO_ID)
         problem = "has no field id, though others there have one";
@@ -130,7 +127,8 @@ static lochan_status note_id(const visit *self, const lch_field *stored, bool is
     if (problem)
         return object(self, &adoption->against_mapping, stored->name, problem, err);
     found->id_in_files = stored->id;
-    return LCH_GOT(owner || lch_map_put(&all->by_file_id, all->arena, id_key(&stored->id), found));
+    return LCH_GOT(owner ||
+                   lch_map_put(&all->by_file_id, all->arena, LCH_BYTES_AT(&stored->id), found));
 }
 
 static bool is_partitioned_by(const lch_spec *spec, int32_t id) {
@@ -251,7 +249,7 @@ static lochan_status visit_column(visit *self, const lch_field *stored, const lc
 }
 
 static column *find_member(const surveyor *all, const column *parent, const lch_field *resolved) {
-    column *found = lch_map_get(&all->by_source_id, id_key(&resolved->id));
+    column *found = lch_map_get(&all->by_source_id, LCH_BYTES_AT(&resolved->id));
     const lch_field *members = parent->field ? parent->field->children : NULL;
     bool is_here = found && members && found->field >= members &&
                    found->field < members + parent->field->child_count;

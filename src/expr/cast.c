@@ -1,5 +1,6 @@
 /* Casts of whole vectors. The common ones have a quick loop that gives up at the first value in
  * doubt; the loop over single values then decides, and words the error. */
+#include "base/utf8.h"
 #include "column/builder.h"
 #include "expr/lanes.h"
 #include "expr/scalar.h"
@@ -15,21 +16,11 @@ static bool has_type(const lch_vector *vector, const lch_field *field) {
     return true;
 }
 
-/* Valid as a whole, with no row that starts inside a character. */
-static bool all_utf8(const lch_vector *vector) {
-    const int32_t *offsets = lch_vector_offsets(vector);
-    int32_t end = offsets[vector->length];
-    for (size_t row = 0; row < vector->length; row++)
-        if (offsets[row] < end && (vector->bytes[offsets[row]] & 0xc0) == 0x80)
-            return false;
-    return end == offsets[0] ||
-           lch_utf8_valid((lch_span){vector->bytes + offsets[0], (size_t)(end - offsets[0])});
-}
-
 static bool same_bytes(const lch_vector *vector, lch_type to) {
     lch_type from = vector->type;
     if (lch_is_variable(from) && lch_is_variable(to))
-        return to.kind == LCH_BINARY || all_utf8(vector);
+        return to.kind == LCH_BINARY ||
+               lch_utf8_all_valid(vector->bytes, lch_vector_offsets(vector), vector->length);
     if (lch_is_bytes(from) && lch_is_bytes(to))
         return lch_type_width(from) == lch_type_width(to);
     if (from.kind == LCH_DECIMAL && to.kind == LCH_DECIMAL)

@@ -4,9 +4,6 @@
 
 #include <strings.h>
 
-static const char *const month_names[] = {"January",   "February", "March",    "April",
-                                          "May",       "June",     "July",     "August",
-                                          "September", "October",  "November", "December"};
 static const char *const day_names[] = {"Monday", "Tuesday",  "Wednesday", "Thursday",
                                         "Friday", "Saturday", "Sunday"};
 static const char *const half_names[] = {"AM", "PM"};
@@ -54,9 +51,11 @@ static lochan_status read_item(reader *item, lochan_error *err) {
 
 /* The names that an item uses for the values from 1, and how many there are. */
 static size_t names_of(const reader *item, const char *const **names) {
-    *names = item->field == HALF ? half_names : item->field == WEEKDAY ? day_names : month_names;
+    *names = item->field == HALF      ? half_names
+             : item->field == WEEKDAY ? day_names
+                                      : lch_month_names;
     if (item->field == MONTH)
-        return item->count >= 3 ? LCH_COUNT(month_names) : 0;
+        return item->count >= 3 ? LCH_COUNT(lch_month_names) : 0;
     return item->field == HALF ? 2 : item->field == WEEKDAY ? LCH_COUNT(day_names) : 0;
 }
 

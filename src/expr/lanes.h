@@ -11,14 +11,6 @@ static inline bool lch_among(const uint8_t *rows, size_t row) {
     return !rows || lch_bit(rows, row);
 }
 
-/* Turns bytes of 0 or 1 into bits. `flags` has room for a multiple of 8. */
-static inline void lch_pack_flags(uint8_t *bits, uint8_t *flags, size_t count) {
-    for (size_t i = count; i % 8; i++)
-        flags[i] = 0;
-    for (size_t i = 0; i < lch_bitmap_bytes(count); i++)
-        bits[i] = (uint8_t)(lch_load64(flags + 8 * i) * UINT64_C(0x0102040810204080) >> 56);
-}
-
 /* `to` &= `from`, which may be NULL. */
 void lch_bits_and(uint8_t *to, const uint8_t *from, size_t length);
 
@@ -29,7 +21,7 @@ const int64_t *lch_load_integers(const lch_vector *vector, size_t start, size_t 
 void lch_store_integers(void *values, size_t width, size_t start, size_t count,
                         const int64_t *from);
 
-/* Divides in place, rounding down. */
+/* Rounds down. `out` may be `values`. */
 void lch_floor_divide(int64_t *out, const int64_t *values, size_t count, int64_t divisor);
 
 /* Gives a vector that is being made a copy of a bitmap. False when memory runs out. */

@@ -1,6 +1,6 @@
 /* LIKE, and the simpler tests that most of its patterns become. */
+#include "base/utf8.h"
 #include "expr/function.h"
-#include "expr/unicode.h"
 
 enum { STARTS, ENDS, CONTAINS, LIKE };
 

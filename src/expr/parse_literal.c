@@ -48,8 +48,7 @@ bool lch_number_from_text(lch_span text, lch_type *type, lch_value *value) {
 bool lch_decode_hex(lch_span digits, char *out) {
     memset(out, 0, (digits.size + 1) / 2);
     for (size_t i = 0, place = digits.size % 2; i < digits.size; i++, place++) {
-        int c = (unsigned char)digits.data[i], letter = (c | 0x20) - 'a';
-        int digit = c >= '0' && c <= '9' ? c - '0' : letter >= 0 && letter < 6 ? letter + 10 : -1;
+        int digit = lch_hex_digit(digits.data[i]);
         if (digit < 0)
             return false;
         out[place / 2] = (char)(out[place / 2] | digit << (place % 2 ? 0 : 4));

@@ -72,7 +72,7 @@ lochan_status lch_parse_type(lch_parser *parser, lch_field *out, lochan_error *e
 /* name [:] type, then any of NOT NULL and COMMENT 'text'. Sets all of `out`. */
 lochan_status lch_parse_column(lch_parser *parser, lch_field *out, lochan_error *err);
 
-/* These take the whole of a text, which they copy. "id INT, name STRING" gives a schema. */
+/* These take the whole of a text, which need not last. "id INT, name STRING" gives a schema. */
 lochan_status lch_expr_from_text(lch_arena *arena, const char *text, const lch_expr **out,
                                  lochan_error *err);
 lochan_status lch_type_from_text(lch_arena *arena, const char *text, lch_field *out,

@@ -63,7 +63,7 @@ static lochan_status row_initcap(const lch_row *in, lch_value *out, lochan_error
 
 static lch_span last_character(lch_span text) {
     size_t start = text.size - 1;
-    while (start > 0 && (text.data[start] & 0xc0) == 0x80)
+    while (start > 0 && lch_utf8_continues(text.data[start]))
         start--;
     return after(text, start);
 }

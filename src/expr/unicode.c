@@ -4,25 +4,6 @@
 #include <pthread.h>
 #include <wctype.h>
 
-size_t lch_utf8_encode(uint32_t point, char *out) {
-    static const uint8_t marks[] = {0, 0, 0xc0, 0xe0, 0xf0};
-    size_t size = point < 0x80 ? 1 : point < 0x800 ? 2 : point < 0x10000 ? 3 : 4;
-    for (size_t i = size - 1; i > 0; i--, point >>= 6)
-        out[i] = (char)(0x80 | (point & 0x3f));
-    out[0] = (char)(marks[size] | point);
-    return size;
-}
-
-uint32_t lch_utf8_decode(lch_span character) {
-    uint32_t point = (uint8_t)character.data[0];
-    if (character.size == 1 || character.size > 4)
-        return point;
-    point &= 0x7fU >> character.size;
-    for (size_t i = 1; i < character.size; i++)
-        point = point << 6 | (character.data[i] & 0x3f);
-    return point;
-}
-
 /* The case tables are the C library's. The process's own locale plays no part. */
 static locale_t unicode;
 

@@ -119,7 +119,7 @@ static lochan_status store_header(transfer *self, lch_span line, lochan_error *e
         lch_arena_text(self->arena, lch_span_trim((lch_span){colon + 1, line.size - size - 1}));
     LCH_NEED(name && value);
     for (char *at = name; *at; at++)
-        *at = *at >= 'A' && *at <= 'Z' ? (char)(*at | 0x20) : *at;
+        *at = lch_ascii_lower(*at);
     LCH_PUSH(self->arena, self->reply->headers.items, self->reply->headers.count,
              (lch_option){name, value});
     return LOCHAN_OK;

@@ -66,10 +66,6 @@ class SortOrder:
     ) -> None:
         vars(self).update(fields=(*members, *fields), order_id=order_id)
 
-    @property
-    def is_unsorted(self) -> bool:
-        return not self.fields
-
     def __str__(self) -> str:
         lines = "".join(f"\n  {field}" for field in self.fields)
         return f"[{lines}\n]" if lines else "[]"

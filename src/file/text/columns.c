@@ -11,7 +11,7 @@ static lochan_status likeness_of(lch_arena *arena, lch_span name, lch_span *out,
     for (size_t i = 0; i < name.size; i++) {
         char byte = name.data[i];
         if (byte != ' ' && byte != '_' && byte != '-')
-            key[size++] = byte >= 'A' && byte <= 'Z' ? (char)(byte | 0x20) : byte;
+            key[size++] = lch_ascii_lower(byte);
     }
     *out = (lch_span){key, size};
     return LOCHAN_OK;

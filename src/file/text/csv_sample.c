@@ -1,8 +1,6 @@
 /* Finds a CSV file's delimiter and header in its first lines. */
 #include "file/text/csv.h"
 
-#include "file/text/characters.h"
-
 #define SURVEY_RECORDS 200
 #define SURVEY_BYTES ((size_t)256 << 10)
 #define MOST_TITLE_RECORDS 20

@@ -1,7 +1,6 @@
 #include "file/text/dates.h"
 
 #include "base/calendar.h"
-#include "file/text/characters.h"
 
 #define LONGEST_MOMENT 64
 
@@ -47,12 +46,11 @@ static bool take_digits(lch_span *text, size_t most, date_part *out) {
 }
 
 static bool take_month_name(lch_span *text, date_part *out) {
-    static const char *const names[] = {"january",   "february", "march",    "april",
-                                        "may",       "june",     "july",     "august",
-                                        "september", "october",  "november", "december"};
-    for (size_t month = 0; month < LCH_COUNT(names); month++) {
+    for (size_t month = 0; month < LCH_COUNT(lch_month_names); month++) {
+        const char *name = lch_month_names[month];
         size_t size = 0;
-        while (size < text->size && names[month][size] == (text->data[size] | 0x20))
+        while (size < text->size && name[size] &&
+               lch_ascii_lower(name[size]) == lch_ascii_lower(text->data[size]))
             size++;
         if (size >= 3) {
             take(text, size);

@@ -1,6 +1,5 @@
 #include "file/text/file.h"
 
-#include "file/text/characters.h"
 #include "file/text/split.h"
 
 /* Columns that a row leaves out take memory too, so the size of the text is no bound. */
@@ -12,16 +11,14 @@ lch_text_place lch_chunk_place(const lch_text_chunk *chunk, const char *at) {
 }
 
 lochan_status lch_chunk_check_encoding(const lch_text_chunk *chunk, lochan_error *err) {
-    lch_span rest = lch_buffer_span(&chunk->text);
-    if (lch_utf8_valid(rest))
+    lch_span text = lch_buffer_span(&chunk->text);
+    size_t valid = lch_utf8_valid_size(text);
+    if (valid == text.size)
         return LOCHAN_OK;
-    uint32_t code_point;
-    for (size_t size; rest.size && (size = lch_decode_character(rest, &code_point));)
-        rest = (lch_span){rest.data + size, rest.size - size};
     lch_error_set(err, LOCHAN_INVALID,
                   "the text is not UTF-8: name its encoding with --encoding, such as windows-1252 "
                   "or UTF-16");
-    return lch_text_error_at(err, LOCHAN_INVALID, lch_chunk_place(chunk, rest.data));
+    return lch_text_error_at(err, LOCHAN_INVALID, lch_chunk_place(chunk, text.data + valid));
 }
 
 size_t lch_text_batch_rows(const lch_text_columns *columns) {

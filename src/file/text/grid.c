@@ -1,6 +1,6 @@
 #include "file/text/grid.h"
 
-#include "file/text/characters.h"
+#include "file/text/escapes.h"
 #include "file/text/render.h"
 
 #include <locale.h>
@@ -46,7 +46,7 @@ static void add_cell(grid *table, size_t column, lch_span text) {
     size_t start = table->text.size, width = 0;
     while (text.size > 0) {
         uint32_t code_point;
-        size_t size = lch_decode_character(text, &code_point);
+        size_t size = lch_utf8_first(text, &code_point);
         int columns = size ? width_of(code_point) : -1;
         if (columns >= 0)
             lch_buffer_add(&table->text, text.data, size);

@@ -67,14 +67,14 @@ static bool is_quoted_real(lch_span text) {
 static lochan_status observe(json_sampler *sampler, lch_text_column *column, lochan_error *err) {
     lch_json_token token = lch_json_next_value(&sampler->tokens);
     const lch_spelling *known = &column->spelling;
-    if (token.kind == LCH_TOKEN_OBJECT && (!known->declared || known->type.kind == LCH_STRUCT))
+    if (token.kind == LCH_JSON_OBJECT && (!known->declared || known->type.kind == LCH_STRUCT))
         return observe_members(sampler, column, err);
-    if (token.kind == LCH_TOKEN_ARRAY && (!known->declared || known->type.kind == LCH_LIST))
+    if (token.kind == LCH_JSON_ARRAY && (!known->declared || known->type.kind == LCH_LIST))
         return observe_items(sampler, column, err);
     lch_text_example example = {lch_json_finish_value(&sampler->tokens, token), sampler->place};
-    if (token.kind == LCH_TOKEN_NULL)
+    if (token.kind == LCH_JSON_NULL)
         return LOCHAN_OK;
-    unsigned seen = token.kind == LCH_TOKEN_WORD ? LCH_SEEN_JSON_WORD
+    unsigned seen = token.kind == LCH_JSON_WORD  ? LCH_SEEN_JSON_WORD
                     : is_quoted_real(token.text) ? LCH_SEEN_PLAIN
                                                  : LCH_SEEN_JSON_STRING;
     return lch_text_column_observe(sampler->columns, column, seen, example, err);
@@ -170,15 +170,15 @@ static lochan_status add_value(json_reader *reader, const lch_text_column *colum
                                lch_builder *builder, lochan_error *err) {
     lch_json_token token = lch_json_next_value(&reader->tokens);
     lch_kind kind = column->spelling.type.kind;
-    if (token.kind == LCH_TOKEN_NULL) {
+    if (token.kind == LCH_JSON_NULL) {
         lch_builder_null(builder);
         return LOCHAN_OK;
     }
-    if (token.kind == LCH_TOKEN_OBJECT && kind == LCH_STRUCT) {
+    if (token.kind == LCH_JSON_OBJECT && kind == LCH_STRUCT) {
         LCH_TRY(add_members(reader, column, builder, err));
-    } else if (token.kind == LCH_TOKEN_OBJECT && kind == LCH_MAP) {
+    } else if (token.kind == LCH_JSON_OBJECT && kind == LCH_MAP) {
         LCH_TRY(add_entries(reader, column->children[0], &builder->children[0], err));
-    } else if (token.kind == LCH_TOKEN_ARRAY && kind == LCH_LIST) {
+    } else if (token.kind == LCH_JSON_ARRAY && kind == LCH_LIST) {
         while (lch_json_next_item(&reader->tokens))
             LCH_TRY(add_value(reader, column->children[0], &builder->children[0], err));
     } else {

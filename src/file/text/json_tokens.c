@@ -1,7 +1,5 @@
 #include "file/text/json_tokens.h"
 
-#include "file/text/characters.h"
-
 #define MOST_DEPTH 100 /* leaves room within LCH_MAX_DEPTH for what formats add */
 
 static bool fail(lch_json_tokens *tokens, const char *problem) {
@@ -86,26 +84,26 @@ static lch_json_token take_word(lch_json_tokens *tokens) {
     static const char *const words[] = {"null", "true", "false", "NaN", "Infinity", "-Infinity"};
     size_t size = peek(tokens) ? number_size(rest_of(tokens)) : 0;
     if (size > 0)
-        return (lch_json_token){LCH_TOKEN_WORD, advance(tokens, size)};
+        return (lch_json_token){LCH_JSON_WORD, advance(tokens, size)};
     for (size_t i = 0; i < LCH_COUNT(words) && !tokens->problem; i++) {
         size = strlen(words[i]);
         if (size <= rest_of(tokens).size && memcmp(tokens->cursor.at, words[i], size) == 0)
-            return (lch_json_token){i ? LCH_TOKEN_WORD : LCH_TOKEN_NULL, advance(tokens, size)};
+            return (lch_json_token){i ? LCH_JSON_WORD : LCH_JSON_NULL, advance(tokens, size)};
     }
     fail(tokens, "no value where one belongs");
-    return (lch_json_token){LCH_TOKEN_NULL, advance(tokens, 0)};
+    return (lch_json_token){LCH_JSON_NULL, advance(tokens, 0)};
 }
 
 lch_json_token lch_json_next_value(lch_json_tokens *tokens) {
     char byte = peek(tokens);
     if (take(tokens, '"'))
-        return (lch_json_token){LCH_TOKEN_STRING, take_string(tokens)};
+        return (lch_json_token){LCH_JSON_STRING, take_string(tokens)};
     if (byte != '{' && byte != '[')
         return take_word(tokens);
     if (++tokens->depth > MOST_DEPTH)
         fail(tokens, "values nested more than 100 deep");
     tokens->just_opened = true;
-    return (lch_json_token){byte == '{' ? LCH_TOKEN_OBJECT : LCH_TOKEN_ARRAY, advance(tokens, 1)};
+    return (lch_json_token){byte == '{' ? LCH_JSON_OBJECT : LCH_JSON_ARRAY, advance(tokens, 1)};
 }
 
 static bool next_within(lch_json_tokens *tokens, char closing) {
@@ -133,11 +131,11 @@ bool lch_json_next_member(lch_json_tokens *tokens, lch_span *key) {
 }
 
 lch_span lch_json_finish_value(lch_json_tokens *tokens, lch_json_token token) {
-    if (token.kind < LCH_TOKEN_OBJECT)
+    if (token.kind < LCH_JSON_OBJECT)
         return token.text;
     lch_span key;
-    while (token.kind == LCH_TOKEN_OBJECT ? lch_json_next_member(tokens, &key)
-                                          : lch_json_next_item(tokens))
+    while (token.kind == LCH_JSON_OBJECT ? lch_json_next_member(tokens, &key)
+                                         : lch_json_next_item(tokens))
         lch_json_finish_value(tokens, lch_json_next_value(tokens));
     return (lch_span){token.text.data, (size_t)(tokens->cursor.at - token.text.data)};
 }

@@ -16,17 +16,17 @@ typedef struct {
 } lch_json_tokens;
 
 typedef enum {
-    LCH_TOKEN_NULL,
-    LCH_TOKEN_WORD, /* a number or a boolean */
-    LCH_TOKEN_STRING,
-    LCH_TOKEN_OBJECT,
-    LCH_TOKEN_ARRAY
-} lch_token_kind;
+    LCH_JSON_NULL,
+    LCH_JSON_WORD, /* a number or a boolean */
+    LCH_JSON_STRING,
+    LCH_JSON_OBJECT,
+    LCH_JSON_ARRAY
+} lch_json_kind;
 
 /* A string's text is valid until the next string is read. Of an object or an array it is just the
  * opening bracket. */
 typedef struct {
-    lch_token_kind kind;
+    lch_json_kind kind;
     lch_span text;
 } lch_json_token;
 

@@ -3,7 +3,6 @@
 #include "base/base64.h"
 #include "base/calendar.h"
 #include "base/system.h"
-#include "file/text/characters.h"
 
 #include <float.h>
 #include <math.h>

@@ -5,12 +5,6 @@
 #include "codec/json.h"
 #include "column/type.h"
 
-#include <math.h>
-
-static inline bool lch_value_is_nan(lch_type type, const lch_value *value) {
-    return value->present && lch_is_real(type) && isnan(value->real);
-}
-
 /* A NULL `json` gives NULL. */
 lochan_status lch_value_from_json(lch_arena *arena, lch_type type, json_object *json,
                                   lch_value *out, lochan_error *err);

@@ -100,7 +100,7 @@ static lochan_status read_section(lch_arena *arena, char *text, const char *sect
             char *value = lch_arena_text(arena, lch_span_trim(lch_span_of(equals + 1)));
             LCH_NEED(key && value);
             for (char *at = key; *at; at++)
-                *at = *at >= 'A' && *at <= 'Z' ? (char)(*at | 0x20) : *at;
+                *at = lch_ascii_lower(*at);
             LCH_TRY(lch_options_set(out, arena, key, value, err));
         }
     }

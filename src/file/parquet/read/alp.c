@@ -45,10 +45,6 @@ lochan_status lch_alp_open(lch_alp_reader *reader, lch_span bytes, size_t width,
     return LOCHAN_OK;
 }
 
-static size_t load16(const char *at) {
-    return lch_load32(at) & 0xffff;
-}
-
 static bool find_vector(const lch_alp_reader *reader, size_t index, alp_vector *vector) {
     size_t width = reader->width, header = 5 + width;
     if (4 * index + 4 > reader->body.size)
@@ -60,7 +56,7 @@ static bool find_vector(const lch_alp_reader *reader, size_t index, alp_vector *
     *vector = (alp_vector){
         .exponent = (uint8_t)at[0],
         .factor = (uint8_t)at[1],
-        .exception_count = load16(at + 2),
+        .exception_count = lch_load16(at + 2),
         .reference = lch_load64(at + 4), /* a float uses only the low half */
         .bits = (uint8_t)at[4 + width],
         .length = LCH_MIN(reader->vector_length, reader->count - index * reader->vector_length),
@@ -95,7 +91,7 @@ static void decode_doubles(const alp_vector *vector, size_t start, size_t count,
 static bool patch_exceptions(const alp_vector *vector, size_t width, size_t start, size_t count,
                              char *out) {
     for (size_t i = 0; i < vector->exception_count; i++) {
-        size_t position = load16(vector->exception_positions + 2 * i);
+        size_t position = lch_load16(vector->exception_positions + 2 * i);
         if (position >= vector->length)
             return false;
         if (position >= start && position < start + count)

@@ -128,11 +128,6 @@ lch_bounds lch_parquet_group_bounds(const lch_parquet_file *file, size_t group,
     return lch_parquet_trusted_bounds(&file->leaves[index], &chunk->stats, chunk->values);
 }
 
-static void add_known(int64_t *total, int64_t count) {
-    if (*total < 0 || count < 0 || __builtin_add_overflow(*total, count, total))
-        *total = -1;
-}
-
 static void widen(lch_column_stats *stats, const lch_bounds *bounds) {
     if (!stats->min.present || lch_value_compare(stats->type, &bounds->min, &stats->min) < 0)
         stats->min = bounds->min;
@@ -152,10 +147,12 @@ lch_column_stats lch_parquet_file_stats(const lch_parquet_file *file, const lch_
     bool bounded = true;
     for (size_t group = 0; group < file->footer.group_count; group++) {
         const lch_stored_chunk *chunk = &file->footer.groups[group].chunks[index];
-        add_known(&stats.bytes, chunk->pages.size);
-        add_known(&stats.values, chunk->values);
-        add_known(&stats.nulls, trusted_nulls(stored, &chunk->stats, chunk->values));
-        add_known(&stats.nans, trusted_nans(stored, &chunk->stats, chunk->values));
+        stats.bytes = lch_sum_if_known(stats.bytes, chunk->pages.size);
+        stats.values = lch_sum_if_known(stats.values, chunk->values);
+        stats.nulls =
+            lch_sum_if_known(stats.nulls, trusted_nulls(stored, &chunk->stats, chunk->values));
+        stats.nans =
+            lch_sum_if_known(stats.nans, trusted_nans(stored, &chunk->stats, chunk->values));
         lch_bounds bounds = lch_parquet_trusted_bounds(stored, &chunk->stats, chunk->values);
         if (bounds.min.present)
             widen(&stats, &bounds);

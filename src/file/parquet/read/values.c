@@ -1,6 +1,7 @@
 #include "file/parquet/read/values.h"
 
 #include "base/cpu.h"
+#include "base/utf8.h"
 #include "column/select.h"
 #include "file/parquet/read/convert.h"
 #include "file/parquet/read/spread.h"
@@ -112,28 +113,6 @@ static lochan_status add_codes(lch_leaf_values *values, lch_page_decoder *decode
     return LOCHAN_OK;
 }
 
-LCH_INLINE void merge_bits(const uint8_t *bytes, size_t size, uint8_t *out) {
-    uint8_t merged = 0;
-    for (size_t i = 0; i < size; i++)
-        merged |= bytes[i];
-    *out = merged;
-}
-LCH_TWINS(merge_bytes, merge_bits, (const uint8_t *bytes, size_t size, uint8_t *out),
-          (bytes, size, out))
-
-/* Strings are text if they are together, and none starts inside a character. */
-static bool are_text(const char *bytes, const int32_t *offsets, size_t count) {
-    lch_span all = {bytes + offsets[0], (size_t)(offsets[count] - offsets[0])};
-    uint8_t merged;
-    merge_bytes((const uint8_t *)all.data, all.size, &merged);
-    if (merged < 0x80)
-        return true;
-    bool split = false;
-    for (size_t i = 1; i < count && offsets[i] < offsets[count]; i++)
-        split |= (bytes[offsets[i]] & 0xc0) == 0x80;
-    return !split && lch_utf8_valid(all);
-}
-
 static lochan_status add_arrays(lch_leaf_values *values, lch_page_decoder *decoder, size_t count,
                                 size_t page_left, int32_t *offsets, lochan_error *err) {
     if (!values->bytes.data) { /* guess the batch's size from this page, to spare growing */
@@ -141,7 +120,8 @@ static lochan_status add_arrays(lch_leaf_values *values, lch_page_decoder *decod
         LCH_NEED(lch_buffer_reserve(&values->bytes, LCH_MIN(likely, MAX_GUESS)));
     }
     LCH_TRY(lch_decoder_bytes(decoder, count, offsets + 1, &values->bytes, err));
-    if (values->leaf->type.kind == LCH_STRING && !are_text(values->bytes.data, offsets, count))
+    if (values->leaf->type.kind == LCH_STRING &&
+        !lch_utf8_all_valid(values->bytes.data, offsets, count))
         return lch_parquet_damaged(err, "a string is not valid UTF-8");
     return LOCHAN_OK;
 }
@@ -195,13 +175,6 @@ lochan_status lch_values_add(lch_leaf_values *values, lch_page_decoder *decoder,
     return LOCHAN_OK;
 }
 
-/* Turns bytes of 0 and 1 into bits, in place. */
-static void pack_booleans(char *items, size_t count) {
-    memset(items + count, 0, sizeof(uint64_t));
-    for (size_t i = 0; i < lch_bitmap_bytes(count); i++)
-        items[i] = (char)(lch_load64(items + 8 * i) * 0x0102040810204080 >> 56);
-}
-
 static void spread(lch_leaf_values *values, const uint8_t *validity, size_t rows) {
     size_t width = item_width(values);
     char *items = items_of(values), *after = items + values->count * width;
@@ -239,7 +212,7 @@ lochan_status lch_values_finish(lch_leaf_values *values, size_t rows, lch_buffer
     if (nulls)
         spread(values, (const uint8_t *)validity->data, rows);
     if (values->leaf->type.kind == LCH_BOOL)
-        pack_booleans(items_of(values), rows);
+        lch_pack_flags((uint8_t *)items_of(values), (uint8_t *)items_of(values), rows);
     LCH_TRY(make_vector(values, rows, out, err));
     if (nulls) {
         validity->size = lch_bitmap_bytes(rows);
