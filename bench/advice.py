@@ -113,7 +113,7 @@ class Candidate:
 
 
 def apply(catalog: Catalog, advice: dict[str, Any], filters: list[str], clock: Clock) -> Candidate:
-    rewrite = seconds(clock, lambda: catalog.sql(f"{advice['statements']}; OPTIMIZE t"))
+    rewrite = seconds(clock, lambda: catalog.sql(advice["statements"]))
     partitions = len(records(catalog, "SELECT * FROM t.partitions"))
     share = statistics.mean(share_read(catalog, condition) for condition in filters)
     return Candidate(advice, catalog, rewrite, partitions, share)

@@ -27,24 +27,44 @@ static double columns_tested(const lch_query_shape *query) {
     return (double)LCH_MAX(query->filter->column_count, 1);
 }
 
-/* The columns that a filter does not test are read only where a row matches. */
-static double share_decoded(const lch_trial *trial, const lch_query_shape *query, double places) {
-    double with_match = places ? 1 - exp(-query->matches / places) : 0;
+/* The columns that a filter does not test are needed only in a share of the places. */
+static double share_needed(const lch_trial *trial, const lch_query_shape *query, double share) {
     double tested = fmin(columns_tested(query) / trial->leaves, 1);
-    return tested + (1 - tested) * with_match;
+    return tested + (1 - tested) * share;
+}
+
+static double share_with_match(const lch_query_shape *query, double places) {
+    return places ? 1 - exp(-query->matches / places) : 0;
+}
+
+/* A page is decompressed whole, but decoded only from its first match to its last. */
+static double share_between_matches(const lch_query_shape *query, const lch_query_work *work) {
+    if (!work->pages)
+        return 0;
+    if (work->matches_adjoin)
+        return fmin(query->matches / work->page_rows, 1);
+    double each = query->matches / work->pages;
+    return each / (each + 2) * share_with_match(query, work->pages);
 }
 
 double lch_query_cost(const lch_trial *trial, const lch_query_shape *query,
                       const lch_query_work *work) {
     bool remote = lch_path_is_remote(trial->table->location);
     double per_file = PER_COLUMN_OPENED * trial->leaves + (remote ? PER_REMOTE_FILE : 0);
-    double per_row = PER_VALUE * trial->leaves + (remote ? PER_REMOTE_BYTE : PER_BYTE) *
-                                                     trial->bytes / trial->sample->table_rows;
-    double rows = work->page_rows * share_decoded(trial, query, work->pages) +
-                  work->group_rows * share_decoded(trial, query, work->groups) * DICTIONARY_SHARE;
-    return PER_QUERY + PER_COLUMN_LISTED * trial->leaves * work->files_listed +
-           per_file * work->files + PER_FOOTER_ENTRY * trial->leaves * work->groups_listed +
-           per_row * rows + PER_VALUE_TESTED * columns_tested(query) * work->page_rows;
+    double metadata =
+        per_file * work->files + trial->leaves * (PER_COLUMN_LISTED * work->files_listed +
+                                                  PER_FOOTER_ENTRY * work->groups_listed);
+    double dictionaries = work->group_rows * DICTIONARY_SHARE *
+                          share_needed(trial, query, share_with_match(query, work->groups));
+    double fetched =
+        work->page_rows * share_needed(trial, query, share_with_match(query, work->pages));
+    double decoded =
+        work->page_rows * share_needed(trial, query, share_between_matches(query, work));
+    double row_bytes = trial->bytes / trial->sample->table_rows;
+    return PER_QUERY + metadata +
+           (remote ? PER_REMOTE_BYTE : PER_BYTE) * row_bytes * (dictionaries + fetched) +
+           PER_VALUE * trial->leaves * (dictionaries + decoded) +
+           PER_VALUE_TESTED * columns_tested(query) * work->page_rows;
 }
 
 static bool is_sampled(const lch_vector *batch, const lch_expr *expr) {

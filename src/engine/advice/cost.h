@@ -9,6 +9,7 @@ typedef struct {
     double groups_listed;      /* in their footers */
     double groups, group_rows; /* that are not skipped */
     double pages, page_rows;   /* the same */
+    bool matches_adjoin;       /* the rows are sorted by a column that the filter tests */
 } lch_query_work;
 
 /* In nanoseconds of one thread, for a query that wants every column. */

@@ -246,6 +246,14 @@ static lch_query_work run_query(const simulation *self, size_t query) {
     return work;
 }
 
+static bool tests_sort_column(const lch_trial *trial, const lch_filter *filter, size_t order) {
+    order = order == LCH_OWN_ORDER ? trial->own_order : order;
+    for (size_t i = 0; order != LCH_OWN_ORDER && i < filter->column_count; i++)
+        if (filter->columns[i] == trial->sample->columns[order].field)
+            return true;
+    return false;
+}
+
 static void try_order(simulation *self, size_t order, lch_layout *best) {
     const lch_trial *trial = self->trial;
     double cost = 0, rows = 0;
@@ -254,6 +262,7 @@ static void try_order(simulation *self, size_t order, lch_layout *best) {
     for (size_t i = 0; i < trial->query_count && cost < best->cost; i++) {
         lch_query_work work = run_query(self, i);
         work.files *= best->files / (double)self->file_count;
+        work.matches_adjoin = tests_sort_column(trial, trial->queries[i].filter, order);
         work.files_listed = best->files;
         cost += weight * lch_query_cost(trial, &trial->queries[i], &work);
         rows += work.file_rows;
