@@ -19,10 +19,6 @@ typedef struct {
     lch_map present; /* the ids of the table's fields that the file has */
 } candidate;
 
-static lch_span id_key(const int32_t *id) {
-    return (lch_span){(const char *)id, sizeof *id};
-}
-
 static lochan_status check_leaf(candidate *work, const lch_field *found, const lch_field *field,
                                 lochan_error *err) {
     lch_type stored = found->type;
@@ -70,7 +66,7 @@ static lochan_status check_field(candidate *work, const lch_field *found, const 
         return lch_fail(err, LOCHAN_INVALID,
                         "%s has the field id %d, but %d in the table; load the file instead",
                         field->name, lch_id_to_stored(found->id), lch_id_to_stored(field->id));
-    LCH_NEED(lch_map_put(&work->present, &work->arena, id_key(&field->id), field));
+    LCH_NEED(lch_map_put(&work->present, &work->arena, LCH_BYTES_AT(&field->id), field));
     if (!lch_is_nested(found->type))
         return check_leaf(work, found, field, err);
     if (found->type.kind != field->type.kind || (field->required && !found->required))
@@ -94,7 +90,7 @@ static lochan_status check_members(candidate *work, const lch_field *found, cons
     for (size_t i = 0; i < field->child_count; i++) {
         const lch_field *member = &field->children[i];
         if (member->required && !member->initial_default.present &&
-            !lch_map_get(&work->present, id_key(&member->id)) &&
+            !lch_map_get(&work->present, LCH_BYTES_AT(&member->id)) &&
             !is_partition_column(work->table, member))
             return lch_fail(err, LOCHAN_INVALID, "%s is NOT NULL, but the file lacks it",
                             member->name);
@@ -175,7 +171,7 @@ static lochan_status partition_from_path(candidate *work, lch_slice *probe, loch
     for (size_t i = 0; i < spec->count; i++) {
         const lch_partition_field *field = &spec->fields[i];
         if (field->transform.kind != LCH_IDENTITY ||
-            lch_map_get(&work->present, id_key(&field->source_id)))
+            lch_map_get(&work->present, LCH_BYTES_AT(&field->source_id)))
             continue;
         const lch_field *column = lch_field_by_id(work->table->schema, field->source_id);
         if (column)
