@@ -126,10 +126,6 @@ void lch_plain_append(const lch_leaf_layout *leaf, lch_picked picked, lch_buffer
 }
 
 size_t lch_plain_pack_booleans(char *values, size_t count) {
-    memset(values + count, 0, 8);
-    size_t size = lch_bitmap_bytes(count);
-    /* The product gathers the low bit of each byte in the top byte. */
-    for (size_t i = 0; i < size; i++)
-        values[i] = (char)(lch_load64(values + 8 * i) * UINT64_C(0x0102040810204080) >> 56);
-    return size;
+    lch_pack_flags((uint8_t *)values, (uint8_t *)values, count);
+    return lch_bitmap_bytes(count);
 }
