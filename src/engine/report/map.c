@@ -11,8 +11,8 @@
 /* The map's size at its widest, in pixels, and the room that a label takes. */
 #define WIDTH 1000.0
 #define HEIGHT 400.0
-#define LABEL_WIDTH 64
-#define LABEL_HEIGHT 40
+#define LABEL_WIDTH 68
+#define LINE_HEIGHT 19
 
 typedef struct {
     const lch_partition_figures *partition; /* NULL if it stands for several */
@@ -107,7 +107,8 @@ static void add_tile(lch_buffer *out, const lch_figures *figures, size_t spec, c
         lch_html_count(out, item->volume.files_read, NULL);
     }
     lch_buffer_string(out, "\">");
-    if (place.width >= LABEL_WIDTH && place.height >= LABEL_HEIGHT) {
+    size_t lines = 1 + (item->partition ? LCH_MAX(item->partition->first->spec->count, 1) : 1);
+    if (place.width >= LABEL_WIDTH && place.height >= (double)lines * LINE_HEIGHT) {
         add_label(out, item);
         lch_buffer_string(out, "<span>");
         lch_format_size(out, item->volume.bytes);
