@@ -68,7 +68,8 @@ LOCHAN_API lochan_status lochan_table_schema(lochan_table *table, struct ArrowSc
  *   serial             differs once the handle has moved, so that facts can be cached by it
  *   partition-by       as lochan_table_create takes it
  *   metadata           schemas, specs, snapshots, refs and properties: Iceberg's metadata JSON,
- *                      or for another format as much of it as applies */
+ *                      or for another format as much of it as applies
+ *   recent-metadata    the same, less the earlier versions for which more files must be read */
 LOCHAN_API lochan_status lochan_table_describe(lochan_table *table, const char *fact, char **out,
                                                lochan_error *error);
 

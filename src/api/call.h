@@ -90,7 +90,7 @@ lochan_status lch_call_table(lch_call *call, lochan_table *table, lch_table **ou
 void lch_table_handle_move(lochan_table *table, const lch_table *from, lch_table *to);
 
 /* What lochan_table_describe gives. */
-lochan_status lch_table_fact(lch_arena *arena, const lch_table *table, const char *fact, char **out,
+lochan_status lch_table_fact(lch_call *call, const lch_table *table, const char *fact, char **out,
                              lochan_error *err);
 
 /* Between the public forms of lists and text, and ours. */

@@ -283,8 +283,9 @@ lochan_status lochan_table_schema(lochan_table *table, struct ArrowSchema *out,
     return lch_call_end(&call);
 }
 
-lochan_status lch_table_fact(lch_arena *arena, const lch_table *table, const char *fact, char **out,
+lochan_status lch_table_fact(lch_call *call, const lch_table *table, const char *fact, char **out,
                              lochan_error *err) {
+    lch_arena *arena = call->arena;
     const lch_option stored[] = {
         {"namespace", table->address.namespace},
         {"name", table->address.name},
@@ -297,6 +298,7 @@ lochan_status lch_table_fact(lch_arena *arena, const lch_table *table, const cha
             return lch_give_text(stored[i].value, out, err);
 
     const char *text = NULL;
+    bool whole = strcmp(fact, "metadata") == 0;
     if (strcmp(fact, "version") == 0) {
         if (table->current)
             LCH_NEED(text = lch_arena_printf(arena, "%lld", (long long)table->current->id));
@@ -306,15 +308,15 @@ lochan_status lch_table_fact(lch_arena *arena, const lch_table *table, const cha
         lch_buffer spec = {0};
         lch_spec_format(&spec, table->schema, table->spec);
         LCH_NEED(text = lch_buffer_finish(&spec, arena));
-    } else if (strcmp(fact, "metadata") == 0) {
+    } else if (whole || strcmp(fact, "recent-metadata") == 0) {
         if (table->format == &lch_iceberg_format)
             LCH_TRY(lch_iceberg_metadata_json(arena, table, &text, err));
         else if (table->format->load) /* plain files have no metadata */
-            LCH_TRY(lch_metadata_json(arena, table, &text, err));
+            LCH_TRY(lch_metadata_json(call->ctx, arena, table, whole, &text, err));
     } else {
         return lch_fail(err, LOCHAN_INVALID,
                         "unknown fact %s; the facts are: namespace name format location "
-                        "metadata-location version serial partition-by metadata",
+                        "metadata-location version serial partition-by metadata recent-metadata",
                         fact);
     }
     return lch_give_text(text, out, err);
@@ -324,7 +326,7 @@ static lochan_status describe(lch_call *call, lochan_table *handle, const char *
                               lochan_error *err) {
     lch_table *table;
     LCH_TRY(lch_call_table(call, handle, &table, err));
-    return lch_table_fact(call->arena, table, fact, out, err);
+    return lch_table_fact(call, table, fact, out, err);
 }
 
 lochan_status lochan_table_describe(lochan_table *table, const char *fact, char **out,
@@ -338,13 +340,15 @@ lochan_status lochan_table_describe(lochan_table *table, const char *fact, char 
 static lochan_status inspect(lch_call *call, lochan_table *handle, const char *name,
                              const char *const *options, struct ArrowArrayStream *out,
                              lochan_error *err) {
-    lch_table *table;
+    lch_table *loaded;
     lch_as_of as_of;
     lch_plan_request at = {0};
     lch_source *rows;
     LCH_TRY(lch_call_options(call, options, "version timestamp ref", err));
     LCH_TRY(lch_call_as_of(call, &as_of, err));
-    LCH_TRY(lch_call_table(call, handle, &table, err));
+    LCH_TRY(lch_call_table(call, handle, &loaded, err));
+    const lch_table *table = loaded;
+    LCH_TRY(lch_with_history_for(call->ctx, &table, &as_of, err));
     LCH_TRY(lch_travel(table, &as_of, &at, err));
     LCH_TRY(lch_inspect(call->ctx, call->arena, table, at.version, name, &rows, err));
     return lch_call_export(call, rows, out, err);

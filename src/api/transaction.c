@@ -257,7 +257,7 @@ lochan_status lochan_transaction_describe(lochan_transaction *transaction, const
                                           char **out, lochan_error *error) {
     lch_call call;
     if (lch_call_begin(&call, NULL, error))
-        call.status = lch_table_fact(call.arena, transaction->txn->table, fact, out, call.err);
+        call.status = lch_table_fact(&call, transaction->txn->table, fact, out, call.err);
     return lch_call_end(&call);
 }
 

@@ -20,9 +20,10 @@ lochan_status lch_inspect_model(lch_context *ctx, lch_arena *arena, const lch_ta
                                 const lch_version *version, const char *name, lch_source **out,
                                 lochan_error *err);
 
-/* The neutral model in the shape of Iceberg's metadata JSON. */
-lochan_status lch_metadata_json(lch_arena *arena, const lch_table *table, const char **out,
-                                lochan_error *err);
+/* The neutral model in the shape of Iceberg's metadata JSON. Without `whole` it has only the
+ * versions that the table lists by itself. */
+lochan_status lch_metadata_json(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                                bool whole, const char **out, lochan_error *err);
 
 /* col_name, data_type, comment: the columns, partitioning and constraints. `extended` adds the
  * rest. */
@@ -32,8 +33,8 @@ lochan_status lch_describe_columns(lch_arena *arena, const lch_field *schema, lc
                                    lochan_error *err);
 
 /* version, timestamp, operation, parent, is_current, summary: newest first. */
-lochan_status lch_describe_history(lch_arena *arena, const lch_table *table, lch_source **out,
-                                   lochan_error *err);
+lochan_status lch_describe_history(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                                   lch_source **out, lochan_error *err);
 
 /* partition: each one that has files, as "store_id=S01/ts_day=2024-03-01", sorted. */
 lochan_status lch_show_partitions(lch_context *ctx, lch_arena *arena, const lch_table *table,

@@ -2,6 +2,7 @@
 #include "engine/inspect.h"
 
 #include "codec/json.h"
+#include "engine/travel.h"
 #include "table/keyed.h"
 
 static void open_item(lch_buffer *out) {
@@ -97,27 +98,34 @@ static void put_record_key(lch_buffer *out, const lch_table *table, const lch_fi
     lch_buffer_byte(out, ']');
 }
 
+static const lch_field *schema_at(const lch_table *table, size_t index) {
+    const lch_field *schema = index < table->version_count ? table->versions[index].schema : NULL;
+    return schema ? schema : table->schema;
+}
+
 /* Versions share a schema until it changes, and each change gets the next id. Gives the ids of the
- * versions, and then the table's. */
-static void put_schemas(lch_buffer *out, const lch_table *table, int64_t *ids) {
-    const lch_field *previous = NULL;
-    int64_t id = -1;
+ * versions, and then the table's. Those from `recent` on come first, so that they have the same
+ * ids with and without the history. */
+static void put_schemas(lch_buffer *out, const lch_table *table, size_t recent, int64_t *ids) {
+    size_t last = table->version_count;
+    int64_t next_id = 0;
     put_raw(out, "schemas", "[");
-    for (size_t i = 0; i <= table->version_count; i++) {
-        const lch_field *schema = i < table->version_count ? table->versions[i].schema : NULL;
-        schema = schema ? schema : table->schema;
-        if (schema != previous) {
-            open_item(out);
-            lch_json_put_int(out, "schema-id", ++id);
-            put_fields(out, schema);
-            put_record_key(out, table, schema);
-            lch_buffer_byte(out, '}');
+    for (size_t step = 0; step <= last; step++) {
+        size_t index = recent + step <= last ? recent + step : last - step;
+        size_t neighbour = index > recent ? index - 1 : index + 1;
+        const lch_field *schema = schema_at(table, index);
+        if (step && schema == schema_at(table, neighbour)) {
+            ids[index] = ids[neighbour];
+            continue;
         }
-        previous = schema;
-        ids[i] = id;
+        open_item(out);
+        lch_json_put_int(out, "schema-id", ids[index] = next_id++);
+        put_fields(out, schema);
+        put_record_key(out, table, schema);
+        lch_buffer_byte(out, '}');
     }
     lch_buffer_byte(out, ']');
-    lch_json_put_int(out, "current-schema-id", id);
+    lch_json_put_int(out, "current-schema-id", ids[last]);
 }
 
 static void write_spec(lch_buffer *out, const lch_spec *spec) {
@@ -190,15 +198,19 @@ static void put_history(lch_buffer *out, const lch_table *table) {
         lch_json_put_int(out, "current-snapshot-id", table->current->id);
 }
 
-lochan_status lch_metadata_json(lch_arena *arena, const lch_table *table, const char **out,
-                                lochan_error *err) {
+lochan_status lch_metadata_json(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                                bool whole, const char **out, lochan_error *err) {
     lochan_status status;
     lch_buffer text = {0};
     int64_t *schema_ids;
+    size_t recent_count = table->version_count;
+    if (whole)
+        LCH_TRY(lch_with_history(ctx, &table, err));
+    size_t recent = table->version_count - LCH_MIN(recent_count, table->version_count);
     LCH_NEW(arena, schema_ids, table->version_count + 1);
     lch_buffer_byte(&text, '{');
     lch_json_put_int(&text, "format-version", table->format_version);
-    put_schemas(&text, table, schema_ids);
+    put_schemas(&text, table, recent, schema_ids);
     lch_json_put_int(&text, "default-spec-id", table->spec->id);
     put_raw(&text, "partition-specs", "[");
     for (size_t i = 0; i < table->spec_count; i++)

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "column/built.h"
+#include "engine/travel.h"
 #include "table/partition_key.h"
 
 typedef struct {
@@ -264,19 +265,25 @@ lochan_status lch_inspect_model(lch_context *ctx, lch_arena *arena, const lch_ta
     static const struct {
         const char *name;
         lister *list;
+        bool lists_versions;
     } tables[] = {{"files", list_files},
                   {"partitions", list_partitions},
-                  {"history", list_history},
-                  {"snapshots", list_snapshots}};
+                  {"history", list_history, true},
+                  {"snapshots", list_snapshots, true}};
     *out = NULL;
-    for (size_t i = 0; i < LCH_COUNT(tables); i++)
-        if (strcmp(name, tables[i].name) == 0)
-            return make_source(&(listing){ctx, arena, table, version}, tables[i].list, out, err);
+    for (size_t i = 0; i < LCH_COUNT(tables); i++) {
+        if (strcmp(name, tables[i].name) != 0)
+            continue;
+        if (tables[i].lists_versions)
+            LCH_TRY(lch_with_history(ctx, &table, err));
+        return make_source(&(listing){ctx, arena, table, version}, tables[i].list, out, err);
+    }
     return LOCHAN_OK;
 }
 
-lochan_status lch_describe_history(lch_arena *arena, const lch_table *table, lch_source **out,
-                                   lochan_error *err) {
+lochan_status lch_describe_history(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                                   lch_source **out, lochan_error *err) {
+    LCH_TRY(lch_with_history(ctx, &table, err));
     return make_source(&(listing){.arena = arena, .table = table}, list_versions_newest_first, out,
                        err);
 }

@@ -69,6 +69,7 @@ lochan_status lch_restore(lch_transaction *txn, const lch_as_of *as_of, lochan_e
     const lch_table *table = txn->table;
     lch_plan_request past = {0};
     LCH_TRY(lch_need_changeable(table, err));
+    LCH_TRY(lch_with_history(txn->ctx, &table, err));
     LCH_TRY(lch_travel(table, as_of, &past, err));
     if (!past.version)
         return lch_fail(err, LOCHAN_INVALID, "%s has no version to restore", table->label);

@@ -309,6 +309,7 @@ lochan_status lch_table_changes(lch_context *ctx, lch_arena *arena, const lch_ta
                                 lochan_error *err) {
     LCH_TRY(lch_need_history(table, "table_changes", err));
     LCH_TRY(lch_table_defer(arena, lch_table_retain(table), err));
+    LCH_TRY(lch_with_history(ctx, &table, err));
     lch_plan_request last = {0};
     LCH_TRY(lch_travel(table, to, &last, err));
     changes *source;

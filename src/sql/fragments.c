@@ -145,7 +145,7 @@ lochan_status lch_sql_scan(lch_context *ctx, lch_arena *arena, const lch_table *
     lch_query_input input = {0};
     lch_query_plan planned = {.tally_all = tally_all};
     lch_source *selected;
-    LCH_TRY(lch_input_at(table, &request->as_of, &input, err));
+    LCH_TRY(lch_input_at(ctx, table, &request->as_of, &input, err));
     if (!request->limit && !plan)
         input.version = NULL; /* only the schema is asked for, so no file need be planned */
     LCH_TRY(lch_select_from(&run, &select, &input, &planned, &selected, err));

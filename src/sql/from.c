@@ -7,9 +7,10 @@
 
 #include <strings.h>
 
-lochan_status lch_input_at(const lch_table *table, const lch_as_of *as_of, lch_query_input *out,
-                           lochan_error *err) {
+lochan_status lch_input_at(lch_context *ctx, const lch_table *table, const lch_as_of *as_of,
+                           lch_query_input *out, lochan_error *err) {
     lch_plan_request request = {0};
+    LCH_TRY(lch_with_history_for(ctx, &table, as_of, err));
     LCH_TRY(lch_travel(table, as_of, &request, err));
     out->table = table;
     out->version = request.version;
@@ -52,14 +53,15 @@ static lochan_status open_named(lch_run *run, const lch_from *from, lch_query_in
         return lch_run_fail(run, from->at, err, "give either .%s or AS OF, not both", suffix);
     if (ref)
         as_of = (lch_as_of){LCH_AT_REF, .ref = ref};
-    LCH_TRY(lch_run_blame(run, from->at, lch_input_at(relation.table, &as_of, out, err), err));
+    LCH_TRY(lch_run_blame(run, from->at, lch_input_at(run->ctx, relation.table, &as_of, out, err),
+                          err));
     if (ref)
         out->name.count--;
     if (ref || !suffix)
         return LOCHAN_OK;
-    out->table = NULL;
     lochan_status status =
-        lch_inspect(run->ctx, run->arena, relation.table, out->version, suffix, &out->rows, err);
+        lch_inspect(run->ctx, run->arena, out->table, out->version, suffix, &out->rows, err);
+    out->table = NULL;
     return lch_run_blame(run, from->at, status, err);
 }
 
@@ -143,7 +145,7 @@ static lochan_status open_hudi_query(lch_run *run, const lch_from *from, lch_que
     if (!relation.table->format->read_log)
         return lch_run_fail(run, from->at, err, "hudi_query needs a Hudi table, and %s is not one",
                             relation.table->label);
-    LCH_TRY(lch_input_at(relation.table, NULL, out, err));
+    LCH_TRY(lch_input_at(run->ctx, relation.table, NULL, out, err));
     if (out->version) {
         lch_version *version;
         LCH_NEED(version = lch_arena_copy(run->arena, out->version, sizeof *version));

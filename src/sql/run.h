@@ -99,8 +99,8 @@ typedef struct {
 
 lochan_status lch_open_from(lch_run *run, const lch_from *from, lch_query_input *out,
                             lochan_error *err);
-lochan_status lch_input_at(const lch_table *table, const lch_as_of *as_of, lch_query_input *out,
-                           lochan_error *err);
+lochan_status lch_input_at(lch_context *ctx, const lch_table *table, const lch_as_of *as_of,
+                           lch_query_input *out, lochan_error *err);
 
 /* `types`, if not NULL, has a child for each column, and every cell is assigned to its type. */
 lochan_status lch_values_source(lch_arena *arena, const lch_sql_values *values,

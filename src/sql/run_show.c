@@ -21,6 +21,6 @@ lochan_status lch_run_show(lch_run *run, const lch_statement *statement, lochan_
     case LCH_SQL_SHOW_CREATE:
         return lch_show_create(run->arena, table, &run->rows, err);
     default:
-        return lch_describe_history(run->arena, table, &run->rows, err);
+        return lch_describe_history(run->ctx, run->arena, table, &run->rows, err);
     }
 }

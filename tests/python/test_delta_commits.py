@@ -9,7 +9,7 @@ from delta_tables import Log
 from deltalake import DeltaTable, QueryBuilder
 from lochan.exceptions import CommitFailedException
 
-from .conftest import rows
+from .conftest import PEOPLE, THREE, people, rows
 
 
 def numbers(*ids):
@@ -137,3 +137,22 @@ def test_a_stale_table_keeps_its_columns_when_their_names_are_swapped(log, catal
         transaction.delete("id = 10")
     appender.append(numbers(2))
     assert rows(lochan.open(log.folder)) == [(10, 1), (20, 2), (100, 10)]
+
+
+def test_a_handle_knows_the_history_that_it_did_not_load(catalog):
+    properties = {"delta.checkpointInterval": "3"}
+    table = catalog.create_table("db.long", PEOPLE, format="delta", properties=properties)
+    table.append(people(THREE[0]))
+    with pytest.warns(UserWarning, match="column mapping"), table.update_schema() as update:
+        update.delete_column("n")
+    times = {}
+    for id in range(3, 8):
+        table.append(people((id, "Oban", 0)).drop_columns("n"))
+        times[id] = table.current_snapshot().timestamp_ms
+        assert [snapshot.snapshot_id for snapshot in table.snapshots()] == [*range(id + 1)]
+    for handle in (table, catalog.load_table("db.long")):
+        assert {entry.snapshot_id: entry.timestamp_ms for entry in handle.history()[3:]} == times
+        assert handle.schemas()[handle.schema().schema_id] == handle.schema()
+        assert len(handle.schemas()[handle.snapshot_by_id(1).schema_id].fields) == 3
+        assert rows(handle, snapshot_id=1) == THREE[:1]
+        assert len(handle.scan(snapshot_id=4).plan_files()) == 3

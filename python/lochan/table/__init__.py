@@ -55,23 +55,26 @@ class Table:
     """
 
     def __init__(
-        self, handle: _native.Table, known: tuple[str | None, Metadata] | None = None
+        self, handle: _native.Table, known: dict[str, tuple[str | None, Metadata]] | None = None
     ) -> None:
         self._handle = handle
-        self._known = known  # the metadata last read, after its serial
+        self._known = dict(known or {})  # by fact: the metadata last read, after its serial
 
     def _describe(self, fact: str) -> str | None:
         return _native.table_describe(self._handle, fact)
 
-    def _metadata(self) -> Metadata:
-        known = self._known
+    def _metadata(self, fact: str = "recent-metadata") -> Metadata:
+        known = self._known.get(fact)
         if known is None or known[0] != self._describe("serial"):
             fixed = self._fixed()  # since another thread may commit between the two questions
-            known = self._known = (fixed._describe("serial"), fixed._read_metadata())
+            known = self._known[fact] = (fixed._describe("serial"), fixed._read_metadata(fact))
         return known[1]
 
-    def _read_metadata(self) -> Metadata:
-        if text := self._describe("metadata"):
+    def _whole_metadata(self) -> Metadata:
+        return self._metadata("metadata")
+
+    def _read_metadata(self, fact: str) -> Metadata:
+        if text := self._describe(fact):
             return Metadata(text)
         layout = _native.batches_schema(self.scan(limit=0)._read()._batches)
         return Metadata.of_files(Schema(*import_fields(layout[-1], itertools.count(1))))
@@ -107,28 +110,28 @@ class Table:
         return self._metadata().schema
 
     def schemas(self) -> dict[int, Schema]:
-        return dict(self._metadata().schemas)
+        return dict(self._whole_metadata().schemas)
 
     def spec(self) -> PartitionSpec:
         return self._metadata().spec
 
     def specs(self) -> dict[int, PartitionSpec]:
-        return dict(self._metadata().specs)
+        return dict(self._whole_metadata().specs)
 
     def sort_order(self) -> SortOrder:
         return self._metadata().sort_order
 
     def history(self) -> list[SnapshotLogEntry]:
-        return self._metadata().history
+        return self._whole_metadata().history
 
     def snapshots(self) -> list[Snapshot]:
-        return list(self._metadata().snapshots.values())
+        return list(self._whole_metadata().snapshots.values())
 
     def current_snapshot(self) -> Snapshot | None:
         return self._metadata().current_snapshot
 
     def snapshot_by_id(self, snapshot_id: int) -> Snapshot | None:
-        return self._metadata().snapshots.get(snapshot_id)
+        return self._whole_metadata().snapshots.get(snapshot_id)
 
     def snapshot_by_name(self, name: str) -> Snapshot | None:
         ref = self.refs().get(name)

@@ -124,7 +124,8 @@ class DataScan(Rows):
         return _native.scan_count(self._scan())
 
     def plan_files(self) -> list[_files.FileScanTask]:
-        return list(_files.tasks(_native.scan_files(self._scan()), self._table._metadata()))
+        metadata = self._table._whole_metadata if self._request.version else self._table._metadata
+        return list(_files.tasks(_native.scan_files(self._scan()), metadata()))
 
     def explain(self) -> Result:
         """One row for each partition spec, with the files that it has and that would be read."""

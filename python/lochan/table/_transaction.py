@@ -108,7 +108,7 @@ class Transaction:
         return self
 
     def _metadata(self) -> Metadata:
-        text = self._use(lambda handle: _native.transaction_describe(handle, "metadata"))
+        text = self._use(lambda handle: _native.transaction_describe(handle, "recent-metadata"))
         return Metadata(text) if text else self._table._metadata()
 
     def _schema(self) -> Schema:

@@ -1,6 +1,7 @@
 #include "engine/report/figures.h"
 
 #include "base/map.h"
+#include "engine/travel.h"
 #include "table/partition_key.h"
 
 #include <stdlib.h>
@@ -131,6 +132,7 @@ static lochan_status list_versions(lch_context *ctx, lch_arena *arena, lch_figur
 lochan_status lch_table_figures(lch_context *ctx, lch_arena *arena, const lch_table *table,
                                 const char *filter, const lch_plan *filtered, lch_figures *out,
                                 lochan_error *err) {
+    LCH_TRY(lch_with_history(ctx, &table, err));
     *out = (lch_figures){table, filter};
     LCH_NEW(arena, out->spec_names, table->spec_count);
     LCH_NEW(arena, out->spec_volumes, table->spec_count);

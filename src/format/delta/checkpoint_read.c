@@ -312,8 +312,9 @@ static lochan_status read_column(column_reader reader, const lch_field *field, l
 
 lochan_status lch_delta_checkpoint_read(lch_context *ctx, lch_arena *arena, const char *path,
                                         bool skim, lch_delta_actions *out, lochan_error *err) {
-    static const char *const names[] = {"protocol", "metaData", "txn",   "domainMetadata",
-                                        "sidecar",  "add",      "remove"};
+    static const char *const names[] = {"protocol",       "metaData", "sidecar", "txn",
+                                        "domainMetadata", "add",      "remove"};
+    enum { SKIMMED = 3 };
     lch_parquet_file *file;
     LCH_TRY(lch_parquet_open(ctx, path, &file, err));
     const lch_field *schema = lch_parquet_schema(file);
@@ -322,7 +323,7 @@ lochan_status lch_delta_checkpoint_read(lch_context *ctx, lch_arena *arena, cons
     for (size_t i = 0; i < LCH_COUNT(names) && status == LOCHAN_OK; i++) {
         int index = lch_field_child(schema, names[i]);
         found += index >= 0;
-        if (index >= 0 && schema->children[index].type.kind != LCH_NULL && (!skim || i < 2))
+        if (index >= 0 && schema->children[index].type.kind != LCH_NULL && (!skim || i < SKIMMED))
             status =
                 read_column((column_reader){ctx, arena, out, file}, &schema->children[index], err);
     }

@@ -4,6 +4,6 @@
 #include "base/context.h"
 #include "format/delta/actions.h"
 
-/* Adds the file's actions to `out`; with `skim`, only its protocol and metaData. */
+/* Adds the file's actions to `out`; with `skim`, only its protocol, metaData and sidecars. */
 lochan_status lch_delta_checkpoint_read(lch_context *ctx, lch_arena *arena, const char *path,
                                         bool skim, lch_delta_actions *out, lochan_error *err);

@@ -6,11 +6,15 @@
 #include "expr/parser.h"
 #include "format/delta/checkpoint_structs.h"
 #include "format/delta/properties.h"
+#include "format/delta/replay.h"
 #include "format/delta/write.h"
 
 #include <inttypes.h>
 
-#define DEFAULT_INTERVAL 10
+#define SHORTEST_INTERVAL 10
+#define LONGEST_INTERVAL 100
+#define FILES_PER_ACTION 10 /* the most that a checkpoint repeats for each action that it covers   \
+                             */
 #define DEFAULT_RETENTION_MS (INT64_C(7) * 24 * 60 * 60 * 1000)
 #define GROUP_ROWS 32768
 #define LAST_CHECKPOINT "_last_checkpoint"
@@ -290,21 +294,30 @@ static lochan_status write_checkpoint(checkpoint *self, lochan_error *err) {
     return write_hint(self, summary.bytes, err);
 }
 
-void lch_delta_checkpoint_if_due(lch_context *ctx, const lch_table *table) {
-    checkpoint self = {ctx, table, lch_delta_state_of(table)};
-    lochan_error error;
+/* A checkpoint repeats every file. So unless the table sets an interval, one waits until enough has
+ * been logged to be worth its size, and the cost for each commit does not grow with the table. */
+bool lch_delta_checkpoint_is_due(const lch_table *table) {
+    const lch_delta_state *state = lch_delta_state_of(table);
+    lochan_error ignored;
     int64_t interval;
-    if (lch_options_int(&table->properties, LCH_DELTA_CHECKPOINT_INTERVAL, DEFAULT_INTERVAL,
-                        &interval, &error) != LOCHAN_OK ||
-        interval < 1)
-        interval = DEFAULT_INTERVAL;
-    if (!self.state->version || self.state->version % interval)
-        return;
-    if (write_checkpoint(&self, &error) != LOCHAN_OK)
-        lch_notice(ctx, "the change to %s is committed, but its checkpoint failed: %s",
-                   table->label, error.message);
+    if (lch_options_int(&table->properties, LCH_DELTA_CHECKPOINT_INTERVAL, 0, &interval,
+                        &ignored) == LOCHAN_OK &&
+        interval > 0)
+        return state->version && state->version % interval == 0;
+    if (!state->version || state->version % SHORTEST_INTERVAL)
+        return false;
+    size_t logged = state->memory->weight - state->checkpoint_weight;
+    return state->version - state->checkpoint_version >= LONGEST_INTERVAL ||
+           logged * FILES_PER_ACTION >= state->file_count + state->tombstone_count;
+}
+
+lochan_status lch_delta_checkpoint_write(lch_context *ctx, const lch_table *table,
+                                         lochan_error *err) {
+    checkpoint self = {ctx, table, lch_delta_state_of(table)};
+    lochan_status status = write_checkpoint(&self, err);
     lch_parquet_writer_free(self.writer);
     lch_output_close(self.output);
     lch_builder_free(&self.rows);
     lch_arena_free(&self.arena);
+    return status;
 }

@@ -3,6 +3,7 @@
 
 #include "format/delta/state.h"
 
-/* For a table that was just committed. Readers can do without one, so a failure is only a notice.
- */
-void lch_delta_checkpoint_if_due(lch_context *ctx, const lch_table *table);
+/* Both are for a table that was just committed. */
+bool lch_delta_checkpoint_is_due(const lch_table *table);
+lochan_status lch_delta_checkpoint_write(lch_context *ctx, const lch_table *table,
+                                         lochan_error *err);

@@ -5,6 +5,7 @@
 #include "format/delta/history.h"
 #include "format/delta/layout.h"
 #include "format/delta/load.h"
+#include "format/delta/named_files.h"
 #include "format/delta/paths.h"
 #include "format/delta/planning.h"
 #include "format/delta/write.h"
@@ -20,6 +21,7 @@ const lch_format lch_delta_format = {
     .replaces_spec = true,
     .detect = lch_delta_detect,
     .load = lch_delta_load,
+    .load_history = lch_delta_load_history,
     .stored_type = lch_delta_stored_type,
     .widens = lch_delta_widens,
     .lasting_id = lch_delta_lasting_id,

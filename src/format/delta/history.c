@@ -1,20 +1,93 @@
 #include "format/delta/history.h"
 
 #include "codec/json.h"
-#include "format/delta/deletion_vectors.h"
+#include "format/delta/log_read.h"
 #include "format/delta/paths.h"
 #include "format/delta/protocol.h"
 #include "format/delta/reconcile.h"
-#include "storage/storage.h"
+#include "format/delta/replay.h"
 
 #include <inttypes.h>
+
+/* Leaves out the steps that `earlier` has seen, if its history starts where theirs does. */
+static bool go_on_from(const lch_table *earlier, lch_delta_steps *steps) {
+    if (!earlier || earlier->versions->id != steps->items->file.version)
+        return false;
+    size_t seen = 0;
+    while (seen < steps->count && steps->items[seen].file.version <= earlier->current->id)
+        seen++;
+    *steps = (lch_delta_steps){steps->items + seen, steps->count - seen};
+    return true;
+}
+
+/* The caller releases `*out`, even on failure. */
+static lochan_status skim_log(lch_context *ctx, lch_arena *scratch, const lch_table *table,
+                              lch_table **out, lochan_error *err) {
+    const lch_delta_state *state = lch_delta_state_of(table);
+    lch_delta_listing listing;
+    lch_delta_steps steps;
+    LCH_TRY(lch_delta_log_list(ctx, scratch, state->log, &listing, err));
+    LCH_TRY(lch_delta_log_history(scratch, &listing, state->version, &steps, err));
+    const lch_table *earlier = state->history->earlier;
+    if (!go_on_from(earlier, &steps))
+        earlier = NULL;
+    LCH_TRY(lch_delta_table_begin(&table->address, table->location, earlier, out, err));
+    ((lch_delta_state *)(*out)->native)->lists_all = true;
+    if (!earlier)
+        LCH_TRY(lch_delta_table_imitate(*out, table, err));
+    LCH_TRY(lch_delta_table_borrow(*out, table, err));
+    LCH_TRY(lch_delta_log_read(ctx, lch_delta_arena_of(*out), state->log, steps, err));
+    LCH_TRY(lch_delta_table_replay(*out, steps, NULL, err));
+    if (strcmp((*out)->identity, table->identity) != 0)
+        return lch_fail(err, LOCHAN_NO_SUCH_FILE, "%s is another table's log now", state->log);
+    return LOCHAN_OK;
+}
+
+static lochan_status make_whole(lch_context *ctx, const lch_table *table, lch_table **out,
+                                lochan_error *err) {
+    const lch_delta_state *state = lch_delta_state_of(table);
+    if (state->base) {
+        const lch_table *base;
+        LCH_TRY(lch_delta_load_history(ctx, state->base, &base, err));
+        return lch_delta_apply(ctx, base, state->pending, table->schema, out, err);
+    }
+    lch_arena scratch = {0};
+    lch_table *whole = NULL;
+    lochan_status status = skim_log(ctx, &scratch, table, &whole, err);
+    lch_arena_free(&scratch);
+    if (status == LOCHAN_OK)
+        *out = whole;
+    else
+        lch_table_release(whole);
+    return status;
+}
+
+lochan_status lch_delta_load_history(lch_context *ctx, const lch_table *table,
+                                     const lch_table **out, lochan_error *err) {
+    const lch_delta_state *state = lch_delta_state_of(table);
+    *out = table;
+    if (!table->version_count || !table->versions->has_parent || state->lists_all)
+        return LOCHAN_OK;
+    if (!state->history->whole) {
+        lch_table *whole = NULL, *none = NULL;
+        lochan_status status = make_whole(ctx, table, &whole, err);
+        if (status == LOCHAN_NO_SUCH_FILE) /* the log may have been cleaned meanwhile */
+            status = make_whole(ctx, table, &whole, err);
+        /* Damage before the table's own versions only shortens the history. */
+        if (status != LOCHAN_OK)
+            return lch_delta_is_fault_of_log(status) ? LOCHAN_OK : status;
+        if (!atomic_compare_exchange_strong(&state->history->whole, &none, whole))
+            lch_table_release(whole);
+    }
+    *out = state->history->whole;
+    return LOCHAN_OK;
+}
 
 static lochan_status replay_files(lch_context *ctx, lch_arena *arena,
                                   const lch_delta_listing *listing, int64_t checkpoint,
                                   int64_t version, lch_delta_state *out, lochan_error *err) {
     lch_delta_steps steps;
-    LCH_TRY(lch_delta_log_route(arena, listing, checkpoint, version, LCH_DELTA_NO_HISTORY, &steps,
-                                err));
+    LCH_TRY(lch_delta_log_route(arena, listing, checkpoint, version, false, &steps, err));
     LCH_TRY(lch_delta_log_read(ctx, arena, listing->folder, steps, err));
     return lch_delta_reconcile(arena, steps, out, err);
 }
@@ -51,13 +124,12 @@ lochan_status lch_delta_files_at(lch_context *ctx, lch_arena *arena, const lch_t
 }
 
 lochan_status lch_delta_commit_read(lch_context *ctx, lch_arena *arena, const lch_table *table,
-                                    const lch_version *version, lch_delta_actions *out,
-                                    lochan_error *err) {
+                                    int64_t version, lch_delta_actions *out, lochan_error *err) {
     const lch_delta_state *state = lch_delta_state_of(table);
-    const char *path = lch_delta_commit_path(arena, state->log, version->id);
+    const char *path = lch_delta_commit_path(arena, state->log, version);
     lch_span text = state->pending;
     LCH_NEED(path);
-    if (state->base && version->id == state->version)
+    if (state->base && version == state->version)
         LCH_NEED(text.data = lch_arena_text(arena, text));
     else
         LCH_TRY(lch_storage_read(ctx, arena, path, &text, err));
@@ -97,72 +169,6 @@ lochan_status lch_delta_summary(lch_arena *arena, const lch_table *table,
 done:
     lch_arena_free(&scratch);
     return status == LOCHAN_CORRUPT ? LOCHAN_OK : status; /* commitInfo may hold any JSON */
-}
-
-typedef struct {
-    lch_context *ctx;
-    lch_arena *arena;
-    const lch_table *table;
-    const char **paths;
-    size_t count;
-} file_walk;
-
-static lochan_status reach(file_walk *walk, const lch_delta_file *file, lochan_error *err) {
-    const char *location = walk->table->location;
-    const char *path = lch_delta_resolve(walk->arena, location, file->path);
-    LCH_NEED(path);
-    LCH_PUSH(walk->arena, walk->paths, walk->count, path);
-    if (!file->vector)
-        return LOCHAN_OK;
-    LCH_TRY(lch_delta_vector_path(walk->arena, location, file->vector, &path, err));
-    if (path)
-        LCH_PUSH(walk->arena, walk->paths, walk->count, path);
-    return LOCHAN_OK;
-}
-
-/* A checkpoint forgets change files and old tombstones, so the commits are asked too. */
-static lochan_status reach_commit(file_walk *walk, const lch_version *version, lochan_error *err) {
-    lch_arena scratch = {0};
-    lch_delta_actions actions = {0};
-    lochan_status status =
-        lch_delta_commit_read(walk->ctx, &scratch, walk->table, version, &actions, err);
-    if (status == LOCHAN_NO_SUCH_FILE)
-        status = LOCHAN_OK;
-    for (size_t i = 0; i < actions.file_count && status == LOCHAN_OK; i++)
-        if (actions.files[i]->kind != LCH_DELTA_ADD)
-            status = reach(walk, actions.files[i], err);
-    lch_arena_free(&scratch);
-    return status;
-}
-
-lochan_status lch_delta_retained_files(lch_context *ctx, lch_arena *arena, const lch_table *table,
-                                       int64_t since_ms, const char ***paths, size_t *count,
-                                       lochan_error *err) {
-    const lch_delta_state *state = lch_delta_state_of(table);
-    file_walk walk = {ctx, arena, table};
-    for (size_t i = 0; i < state->file_count; i++)
-        LCH_TRY(reach(&walk, state->files[i], err));
-    for (size_t i = 0; i < state->tombstone_count; i++)
-        if (since_ms == INT64_MIN || state->tombstones[i]->timestamp_ms > since_ms)
-            LCH_TRY(reach(&walk, state->tombstones[i], err));
-    for (size_t i = 0; i < table->version_count; i++)
-        if (table->versions[i].timestamp_ms > since_ms)
-            LCH_TRY(reach_commit(&walk, &table->versions[i], err));
-    *paths = walk.paths;
-    *count = walk.count;
-    return LOCHAN_OK;
-}
-
-lochan_status lch_delta_reachable_files(lch_context *ctx, lch_arena *arena, const lch_table *table,
-                                        const char ***paths, size_t *count, lochan_error *err) {
-    lch_file_info *log;
-    size_t log_count;
-    LCH_TRY(lch_delta_retained_files(ctx, arena, table, INT64_MIN, paths, count, err));
-    LCH_TRY(
-        lch_storage_list(ctx, arena, lch_delta_state_of(table)->log, true, &log, &log_count, err));
-    for (size_t i = 0; i < log_count; i++)
-        LCH_PUSH(arena, *paths, *count, log[i].path);
-    return LOCHAN_OK;
 }
 
 lochan_status lch_delta_written_spec(lch_context *ctx, const lch_table *table,

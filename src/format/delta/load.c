@@ -1,8 +1,8 @@
 #include "format/delta/load.h"
 
-#include "base/hash.h"
 #include "catalog/catalog.h"
 #include "format/delta/delta.h"
+#include "format/delta/log_read.h"
 #include "format/delta/paths.h"
 #include "format/delta/replay.h"
 #include "storage/storage.h"
@@ -60,39 +60,22 @@ static lochan_status read_steps(const loader *self, lch_table *table, lch_delta_
     if (!table->version_count && self->previous &&
         strcmp(self->previous->identity, newest_identity(steps)) == 0)
         LCH_TRY(lch_delta_table_imitate(table, self->previous, err));
-    LCH_TRY(lch_error_at(err, lch_delta_table_replay(table, steps, NULL, err), "%s", table->label));
-    state->dated_version = state->version;
-    return LOCHAN_OK;
+    return lch_error_at(err, lch_delta_table_replay(table, steps, NULL, err), "%s", table->label);
 }
 
 static lochan_status load_from(const loader *self, const lch_delta_listing *listing,
-                               int64_t checkpoint, lch_delta_history history, lch_table **out,
-                               lochan_error *err) {
+                               int64_t checkpoint, lch_table **out, lochan_error *err) {
     lch_delta_steps steps;
     lch_table *table = NULL;
     lochan_status status;
-    LCH_CHECK(lch_delta_log_route(self->scratch, listing, checkpoint, listing->newest, history,
-                                  &steps, err));
+    LCH_CHECK(lch_delta_log_route(self->scratch, listing, checkpoint, listing->newest, true, &steps,
+                                  err));
     LCH_CHECK(lch_delta_table_begin(self->address, self->location, NULL, &table, err));
     LCH_CHECK(read_steps(self, table, steps, err));
     *out = lch_table_retain(table);
 done:
     lch_table_release(table);
     return status;
-}
-
-static bool is_fault_of_log(lochan_status status) {
-    return status == LOCHAN_CORRUPT || status == LOCHAN_NO_SUCH_FILE ||
-           status == LOCHAN_UNSUPPORTED;
-}
-
-/* What lies before a checkpoint is only history, so a fault there must not close the table. */
-static lochan_status load_tolerantly(const loader *self, const lch_delta_listing *listing,
-                                     int64_t checkpoint, lch_table **out, lochan_error *err) {
-    lochan_status status = load_from(self, listing, checkpoint, LCH_DELTA_WHOLE_HISTORY, out, err);
-    if (!is_fault_of_log(status) || checkpoint < 0)
-        return status;
-    return load_from(self, listing, checkpoint, LCH_DELTA_SINCE_CHECKPOINT, out, err);
 }
 
 static lochan_status load_afresh(const loader *self, lch_table **out, lochan_error *err) {
@@ -103,15 +86,16 @@ static lochan_status load_afresh(const loader *self, lch_table **out, lochan_err
     if (listing.newest < 0)
         return lch_fail(err, LOCHAN_NO_SUCH_TABLE, "there is no Delta table at %s", self->location);
     int64_t checkpoint = lch_delta_checkpoint_before(&listing, listing.newest);
-    lochan_status status = load_tolerantly(self, &listing, checkpoint, out, err);
-    for (int tried = 1; is_fault_of_log(status) && checkpoint >= 0 && tried < CHECKPOINTS_TO_TRY;
+    lochan_status status = load_from(self, &listing, checkpoint, out, err);
+    for (int tried = 1;
+         lch_delta_is_fault_of_log(status) && checkpoint >= 0 && tried < CHECKPOINTS_TO_TRY;
          tried++) {
         lochan_error later;
         checkpoint = lch_delta_checkpoint_before(&listing, checkpoint - 1);
-        lochan_status retried = load_tolerantly(self, &listing, checkpoint, out, &later);
-        if (retried != LOCHAN_OK && !is_fault_of_log(retried))
+        lochan_status retried = load_from(self, &listing, checkpoint, out, &later);
+        if (retried != LOCHAN_OK && !lch_delta_is_fault_of_log(retried))
             *err = later;
-        if (!is_fault_of_log(retried))
+        if (!lch_delta_is_fault_of_log(retried))
             return retried;
     }
     return status;
@@ -135,15 +119,8 @@ static lochan_status stat_commit(const loader *self, int64_t version, lch_delta_
 static lochan_status still_stands(const loader *self, bool *out, lochan_error *err) {
     const lch_delta_state *state = lch_delta_state_of(self->previous);
     lch_delta_log_file file;
-    lch_span text;
     LCH_TRY(stat_commit(self, state->version, &file, out, err));
-    *out = *out && file.bytes == state->last_commit_bytes;
-    if (!*out || state->dated_version == state->version) {
-        *out = *out && file.modified_ms == state->last_commit_ms;
-        return LOCHAN_OK;
-    }
-    LCH_TRY(lch_storage_read(self->ctx, self->scratch, file.path, &text, err));
-    *out = lch_hash_bytes(text) == state->last_commit_hash;
+    *out &= file.bytes == state->last_commit_bytes && file.modified_ms == state->last_commit_ms;
     return LOCHAN_OK;
 }
 
@@ -158,25 +135,6 @@ static lochan_status find_new_commits(const loader *self, lch_delta_steps *out, 
     }
 }
 
-/* A commit of this process is dated by the clock until its file has been seen. */
-static lochan_status date_own_commits(const loader *self, lch_table *table, lochan_error *err) {
-    lch_delta_state *state = table->native;
-    int64_t dated = lch_delta_state_of(self->previous)->dated_version;
-    size_t index = table->version_count;
-    while (index > 0 && table->versions[index - 1].id > dated)
-        index--;
-    for (; index < table->version_count; index++) {
-        lch_delta_log_file file;
-        bool exists;
-        LCH_TRY(stat_commit(self, table->versions[index].id, &file, &exists, err));
-        if (exists)
-            lch_delta_table_date(table, index, file.modified_ms);
-        if (table->versions[index].id == state->version)
-            state->last_commit_ms = file.modified_ms;
-    }
-    return LOCHAN_OK;
-}
-
 static bool same_address(const lch_address *a, const lch_address *b) {
     if (a->catalog != b->catalog)
         return false;
@@ -185,20 +143,17 @@ static bool same_address(const lch_address *a, const lch_address *b) {
 }
 
 static lochan_status catch_up(const loader *self, lch_table **out, lochan_error *err) {
-    const lch_delta_state *before = lch_delta_state_of(self->previous);
-    bool dated = before->dated_version == before->version;
     lch_delta_steps steps = {0};
     LCH_TRY(find_new_commits(self, &steps, err));
-    if (!steps.count && dated && same_address(self->address, &self->previous->address)) {
+    if (!steps.count && same_address(self->address, &self->previous->address)) {
         *out = lch_table_retain(self->previous);
         return LOCHAN_OK;
     }
     lch_table *table = NULL;
     lochan_status status;
     LCH_CHECK(lch_delta_table_begin(self->address, self->location, self->previous, &table, err));
+    lch_delta_table_keep_versions(table, LCH_DELTA_RECENT_VERSIONS);
     LCH_CHECK(read_steps(self, table, steps, err));
-    if (!dated)
-        LCH_CHECK(date_own_commits(self, table, err));
     *out = lch_table_retain(table);
 done:
     lch_table_release(table);

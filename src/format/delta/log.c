@@ -2,10 +2,6 @@
 
 #include "base/number.h"
 #include "base/system.h"
-#include "base/tasks.h"
-#include "format/delta/checkpoint_read.h"
-#include "format/delta/paths.h"
-#include "storage/storage.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -33,7 +29,11 @@ static bool is_checkpoint_ending(const char *rest, lch_delta_log_file *file) {
     return strcmp(rest, "parquet") == 0;
 }
 
-static bool recognise(const lch_file_info *info, lch_delta_log_file *out) {
+const char *lch_delta_log_version(const char *name, int64_t *out) {
+    return take_number(&name, VERSION_DIGITS, out) ? name : NULL;
+}
+
+bool lch_delta_log_recognise(const lch_file_info *info, lch_delta_log_file *out) {
     static const char checkpoint[] = "checkpoint.";
     const char *rest = lch_path_name(info->path);
     *out = (lch_delta_log_file){.path = info->path,
@@ -91,17 +91,18 @@ static size_t keep_complete(lch_delta_log_file *parts, size_t count) {
     return kept;
 }
 
-static lochan_status list_up_to(lch_context *ctx, lch_arena *arena, const char *folder,
-                                int64_t limit, lch_delta_listing *out, lochan_error *err) {
-    lch_file_info *entries;
+lochan_status lch_delta_log_arrange(lch_arena *arena, const char *folder,
+                                    const lch_file_info *entries, size_t entry_count,
+                                    lch_delta_listing *out, lochan_error *err) {
     lch_delta_log_file *files;
-    size_t entry_count, count = 0, counts[LCH_DELTA_CHECKPOINT + 1] = {0};
-    LCH_TRY(lch_storage_list(ctx, arena, folder, false, &entries, &entry_count, err));
+    size_t count = 0, counts[LCH_DELTA_CHECKPOINT + 1] = {0};
     LCH_NEW(arena, files, entry_count);
     for (size_t i = 0; i < entry_count; i++)
-        if (recognise(&entries[i], &files[count]) && files[count].version <= limit)
+        if (lch_delta_log_recognise(&entries[i], &files[count]))
             counts[files[count++].kind]++;
     qsort(files, count, sizeof *files, compare_files);
+    for (size_t i = 1; i < counts[LCH_DELTA_COMMIT]; i++)
+        files[i].earliest_ms = LCH_MAX(files[i - 1].modified_ms, files[i - 1].earliest_ms) + 1;
     lch_delta_log_file *compactions = files + counts[LCH_DELTA_COMMIT];
     lch_delta_log_file *parts = compactions + counts[LCH_DELTA_COMPACTION];
     *out = (lch_delta_listing){folder,
@@ -114,6 +115,20 @@ static lochan_status list_up_to(lch_context *ctx, lch_arena *arena, const char *
     return LOCHAN_OK;
 }
 
+static lochan_status list_up_to(lch_context *ctx, lch_arena *arena, const char *folder,
+                                int64_t limit, lch_delta_listing *out, lochan_error *err) {
+    lch_file_info *entries;
+    size_t count, kept = 0;
+    LCH_TRY(lch_storage_list(ctx, arena, folder, false, &entries, &count, err));
+    for (size_t i = 0; i < count; i++) {
+        lch_delta_log_file file;
+        if (limit == INT64_MAX ||
+            (lch_delta_log_recognise(&entries[i], &file) && file.version <= limit))
+            entries[kept++] = entries[i];
+    }
+    return lch_delta_log_arrange(arena, folder, entries, kept, out, err);
+}
+
 /* Whether the commits are all there from the first one listed to the newest version. */
 static bool is_unbroken(const lch_delta_listing *listing) {
     lch_delta_log_files commits = listing->commits;
@@ -122,7 +137,7 @@ static bool is_unbroken(const lch_delta_listing *listing) {
             (commits.items[0].version == 0 || listing->checkpoints.count));
 }
 
-/* _last_checkpoint is not read: it may be stale, and the history needs the whole listing. */
+/* _last_checkpoint is not read: it may be stale, and a commit's time depends on those before it. */
 lochan_status lch_delta_log_list(lch_context *ctx, lch_arena *arena, const char *folder,
                                  lch_delta_listing *out, lochan_error *err) {
     LCH_TRY(list_up_to(ctx, arena, folder, INT64_MAX, out, err));
@@ -168,22 +183,13 @@ static int64_t oldest_start(const lch_delta_listing *listing, int64_t checkpoint
                : listing->checkpoints.items[index_from(listing->checkpoints, before)].version;
 }
 
-static lochan_status add_history(lch_arena *arena, const lch_delta_listing *listing, int64_t start,
-                                 int64_t checkpoint, lch_delta_steps *out, lochan_error *err) {
-    LCH_TRY(add_steps(arena, listing->commits, start, start, true, out, err));
-    if (start == checkpoint)
-        return LOCHAN_OK;
-    LCH_TRY(add_steps(arena, listing->checkpoints, start, start, true, out, err));
-    return add_steps(arena, listing->commits, start + 1, checkpoint, true, out, err);
-}
-
 static bool has_commits(const lch_delta_listing *listing, int64_t first, int64_t last) {
     size_t count = index_from(listing->commits, last + 1) - index_from(listing->commits, first);
     return (int64_t)count == last - first + 1;
 }
 
 /* The file that leads on from `first` without passing `last`, or NULL. A compaction only stands in
- * for missing commits: the others are read for the history anyway. */
+ * for missing commits: the others are read to describe their versions anyway. */
 static const lch_delta_log_file *next_file(const lch_delta_listing *listing, int64_t first,
                                            int64_t last) {
     lch_delta_log_files compactions = listing->compactions;
@@ -198,16 +204,9 @@ static const lch_delta_log_file *next_file(const lch_delta_listing *listing, int
     return found;
 }
 
-lochan_status lch_delta_log_route(lch_arena *arena, const lch_delta_listing *listing,
-                                  int64_t checkpoint, int64_t version, lch_delta_history history,
-                                  lch_delta_steps *out, lochan_error *err) {
-    *out = (lch_delta_steps){0};
-    if (history != LCH_DELTA_NO_HISTORY) {
-        bool whole = history == LCH_DELTA_WHOLE_HISTORY;
-        LCH_TRY(add_history(arena, listing, whole ? oldest_start(listing, checkpoint) : checkpoint,
-                            checkpoint, out, err));
-    }
-    LCH_TRY(add_steps(arena, listing->checkpoints, checkpoint, checkpoint, false, out, err));
+static lochan_status add_commits(lch_arena *arena, const lch_delta_listing *listing,
+                                 int64_t checkpoint, int64_t version, bool describe,
+                                 lch_delta_steps *out, lochan_error *err) {
     for (int64_t next = checkpoint + 1; next <= version;) {
         const lch_delta_log_file *file = next_file(listing, next, version);
         if (!file)
@@ -215,7 +214,7 @@ lochan_status lch_delta_log_route(lch_arena *arena, const lch_delta_listing *lis
                             "%s lacks the commit of version %" PRId64 ", which version %" PRId64
                             " needs, and no checkpoint stands in for it",
                             listing->folder, next, version);
-        if (file->kind == LCH_DELTA_COMPACTION && history != LCH_DELTA_NO_HISTORY)
+        if (file->kind == LCH_DELTA_COMPACTION && describe)
             LCH_TRY(add_steps(arena, listing->commits, next, file->version, true, out, err));
         LCH_PUSH(arena, out->items, out->count, (lch_delta_step){*file});
         next = file->version + 1;
@@ -223,77 +222,23 @@ lochan_status lch_delta_log_route(lch_arena *arena, const lch_delta_listing *lis
     return LOCHAN_OK;
 }
 
-typedef struct {
-    lch_context *ctx;
-    const char *folder;
-    lch_delta_step *steps;
-    lch_arena *arenas; /* one per step */
-    size_t count;
-} reading;
-
-static lochan_status read_json(lch_context *ctx, lch_arena *arena, lch_delta_step *step,
-                               lochan_error *err) {
-    lch_arena scratch = {0};
-    lch_span text;
-    const char *path = step->file.path;
-    lochan_status status;
-    LCH_CHECK(lch_storage_read(ctx, step->skim ? &scratch : arena, path, &text, err));
-    status = step->skim ? lch_delta_actions_skim(arena, text, &step->actions, err)
-                        : lch_delta_actions_parse(arena, (char *)text.data, text.size,
-                                                  &step->actions, err);
-    status = lch_error_at(err, status, "%s", path);
-done:
-    lch_arena_free(&scratch);
-    return status;
+lochan_status lch_delta_log_route(lch_arena *arena, const lch_delta_listing *listing,
+                                  int64_t checkpoint, int64_t version, bool describe,
+                                  lch_delta_steps *out, lochan_error *err) {
+    *out = (lch_delta_steps){0};
+    if (describe)
+        LCH_TRY(add_steps(arena, listing->commits, checkpoint, checkpoint, true, out, err));
+    LCH_TRY(add_steps(arena, listing->checkpoints, checkpoint, checkpoint, false, out, err));
+    return add_commits(arena, listing, checkpoint, version, describe, out, err);
 }
 
-static lochan_status read_sidecars(const reading *work, lch_arena *arena,
-                                   lch_delta_actions *actions, lochan_error *err) {
-    lch_delta_steps sidecars = {.count = actions->sidecar_count};
-    const char *folder = lch_path_join(arena, work->folder, "_sidecars");
-    LCH_NEED(folder);
-    LCH_NEW(arena, sidecars.items, sidecars.count);
-    for (size_t i = 0; i < sidecars.count; i++) {
-        lch_delta_log_file *file = &sidecars.items[i].file;
-        file->kind = LCH_DELTA_CHECKPOINT;
-        LCH_NEED(file->path = lch_delta_resolve(arena, folder, actions->sidecars[i]));
-    }
-    LCH_TRY(lch_delta_log_read(work->ctx, arena, NULL, sidecars, err));
-    for (size_t i = 0; i < sidecars.count; i++)
-        for (size_t j = 0; j < sidecars.items[i].actions.file_count; j++)
-            LCH_PUSH(arena, actions->files, actions->file_count,
-                     sidecars.items[i].actions.files[j]);
+lochan_status lch_delta_log_history(lch_arena *arena, const lch_delta_listing *listing,
+                                    int64_t version, lch_delta_steps *out, lochan_error *err) {
+    int64_t checkpoint = lch_delta_checkpoint_before(listing, version);
+    LCH_TRY(lch_delta_log_route(arena, listing, oldest_start(listing, checkpoint), checkpoint, true,
+                                out, err));
+    LCH_TRY(add_commits(arena, listing, checkpoint, version, true, out, err));
+    for (size_t i = 0; i < out->count; i++)
+        out->items[i].skim = true;
     return LOCHAN_OK;
-}
-
-static lochan_status read_step(void *state, size_t index, lochan_error *err) {
-    const reading *work = state;
-    lch_delta_step *step = &work->steps[index];
-    lch_arena *arena = &work->arenas[index];
-    bool is_checkpoint = step->file.kind == LCH_DELTA_CHECKPOINT;
-    LCH_TRY(lch_context_check(work->ctx, err));
-    if (is_checkpoint && !lch_ends_with(step->file.path, ".json"))
-        LCH_TRY(lch_delta_checkpoint_read(work->ctx, arena, step->file.path, step->skim,
-                                          &step->actions, err));
-    else
-        LCH_TRY(read_json(work->ctx, arena, step, err));
-    bool follow = is_checkpoint && work->folder && !step->skim && step->actions.sidecar_count;
-    return follow ? read_sidecars(work, arena, &step->actions, err) : LOCHAN_OK;
-}
-
-/* The last steps come first, since a checkpoint is among them and takes longest. */
-static lochan_status read_step_from_end(void *state, size_t index, lochan_error *err) {
-    const reading *work = state;
-    return read_step(state, work->count - 1 - index, err);
-}
-
-lochan_status lch_delta_log_read(lch_context *ctx, lch_arena *arena, const char *folder,
-                                 lch_delta_steps steps, lochan_error *err) {
-    reading work = {ctx, folder, steps.items, .count = steps.count};
-    LCH_NEED(work.arenas = lch_alloc_zeroed(steps.count, sizeof *work.arenas));
-    lochan_status status = lch_parallel_for(ctx, steps.count, read_step_from_end, &work, err);
-    for (size_t i = 0; i < steps.count; i++)
-        lch_arena_absorb(arena, &work.arenas[i]);
-    lch_free(work.arenas);
-    return status;
 }

@@ -217,7 +217,7 @@ lochan_status lch_delta_plan_feed(lch_context *ctx, lch_arena *arena, lch_plan *
     lch_delta_actions actions;
     const lch_delta_file **files = NULL;
     size_t count = 0;
-    LCH_TRY(lch_delta_commit_read(ctx, arena, plan->table, plan->version, &actions, err));
+    LCH_TRY(lch_delta_commit_read(ctx, arena, plan->table, plan->version->id, &actions, err));
     for (size_t i = 0; i < actions.file_count; i++)
         if (actions.files[i]->kind == LCH_DELTA_CDC)
             LCH_PUSH(arena, files, count, actions.files[i]);

@@ -8,6 +8,8 @@
 #define CODEC "delta.parquet.compression.codec"
 #define CHECKPOINT_POLICY "delta.checkpointPolicy"
 #define RETENTION "delta.deletedFileRetentionDuration"
+#define LOG_RETENTION "delta.logRetentionDuration"
+#define CLEAN_LOG "delta.enableExpiredLogCleanup"
 #define TARGET_SIZE "delta.targetFileSize"
 
 #define DEFAULT_TARGET_BYTES (INT64_C(512) << 20)
@@ -38,6 +40,8 @@ static const known_property known_properties[] = {
     {LCH_DELTA_INDEXED_COUNT, NUMBER, .least = -1},
     {LCH_DELTA_INDEXED_COLUMNS, COLUMNS},
     {RETENTION, INTERVAL},
+    {LOG_RETENTION, INTERVAL},
+    {CLEAN_LOG, FLAG},
     {TARGET_SIZE, SIZE},
     {CODEC, TEXT},
 
@@ -48,9 +52,7 @@ static const known_property known_properties[] = {
     {"delta.checkpointRetentionDuration", INTERVAL},
     {"delta.compatibility.symlinkFormatManifest.enabled", FLAG},
     {"delta.dataSkippingStringPrefixLength", NUMBER},
-    {"delta.enableExpiredLogCleanup", FLAG},
     {"delta.isolationLevel", TEXT},
-    {"delta.logRetentionDuration", INTERVAL},
     {"delta.parquet.format.version", TEXT},
     {"delta.randomizeFilePrefixes", FLAG},
     {"delta.randomPrefixLength", NUMBER, .least = 1},
@@ -280,9 +282,7 @@ static const char *codec_of(const lch_options *configuration) {
 lochan_status lch_delta_write_policy(const lch_table *table, lch_write_policy *out,
                                      lochan_error *err) {
     const lch_options *properties = &table->properties;
-    bool by_overlay =
-        lch_delta_is_on(properties, LCH_DELTA_USE_VECTORS) &&
-        (lch_delta_features_of(lch_delta_state_of(table)->protocol) & LCH_DELTA_DELETION_VECTORS);
+    bool by_overlay = table->can.delete_positions;
     *out = (lch_write_policy){
         .parquet.codec = codec_of(properties),
         .target_file_bytes = DEFAULT_TARGET_BYTES,
@@ -299,4 +299,14 @@ lochan_status lch_delta_write_policy(const lch_table *table, lch_write_policy *o
         LCH_TRY(parse_size(TARGET_SIZE, size, &out->target_file_bytes, err));
     const char *retention = lch_options_get(properties, RETENTION, NULL);
     return retention ? parse_interval(RETENTION, retention, &out->retention_ms, err) : LOCHAN_OK;
+}
+
+lochan_status lch_delta_log_retention(const lch_options *configuration, int64_t *out,
+                                      lochan_error *err) {
+    *out = -1;
+    if (lch_options_get(configuration, CLEAN_LOG, NULL) &&
+        !lch_delta_is_on(configuration, CLEAN_LOG))
+        return LOCHAN_OK;
+    return parse_interval(LOG_RETENTION, lch_options_get(configuration, LOG_RETENTION, "30 days"),
+                          out, err);
 }

@@ -24,6 +24,10 @@ lochan_status lch_delta_set_property(lch_arena *arena, lch_options *configuratio
                                      lochan_error *err);
 void lch_delta_unset_property(lch_options *configuration, const char *key);
 
+/* For how many milliseconds the log is kept, or -1 for good. */
+lochan_status lch_delta_log_retention(const lch_options *configuration, int64_t *out,
+                                      lochan_error *err);
+
 /* The features that the properties turn on. */
 unsigned lch_delta_configured_features(const lch_options *configuration);
 

@@ -1,13 +1,15 @@
 /* Makes one commit of all that was staged. */
+#include "base/hash.h"
 #include "base/map.h"
 #include "base/system.h"
 #include "catalog/catalog.h"
 #include "format/delta/actions_write.h"
 #include "format/delta/checkpoint_write.h"
 #include "format/delta/definition.h"
-#include "format/delta/log.h"
+#include "format/delta/log_cleanup.h"
 #include "format/delta/paths.h"
 #include "format/delta/properties.h"
+#include "format/delta/replay.h"
 #include "format/delta/staging.h"
 #include "format/delta/write.h"
 
@@ -146,25 +148,20 @@ static lochan_status check_entry(lch_context *ctx, lch_arena *arena, const lch_t
 static lochan_status check_base(lch_context *ctx, lch_arena *arena, const lch_table *base,
                                 lochan_error *err) {
     const lch_delta_state *state = lch_delta_state_of(base);
-    const lch_delta_version *version = base->current->native;
     if (is_registered(&base->address))
         LCH_TRY(check_entry(ctx, arena, base, err));
-    const char *id = version->info.transaction_id;
     const char *path = lch_delta_commit_path(arena, state->log, state->version);
     LCH_NEED(path);
-    lch_file_info info;
-    LCH_TRY(lch_storage_stat(ctx, path, &info, err));
-    if (!info.exists) {
+    lch_span text;
+    lochan_status status = lch_storage_read(ctx, arena, path, &text, err);
+    if (status == LOCHAN_NO_SUCH_FILE) {
         /* A checkpoint alone may stand for the newest version. */
         lch_delta_listing listing;
         LCH_TRY(lch_delta_log_list(ctx, arena, state->log, &listing, err));
         return listing.newest == state->version ? LOCHAN_OK : changed(base, err);
     }
-    if (!id || strlen(id) != LCH_UUID_TEXT - 1)
-        return LOCHAN_OK;
-    lch_span text;
-    LCH_TRY(lch_storage_read(ctx, arena, path, &text, err));
-    return strstr(text.data, id) ? LOCHAN_OK : changed(base, err);
+    LCH_TRY(status);
+    return lch_hash_bytes(text) == state->last_commit_hash ? LOCHAN_OK : changed(base, err);
 }
 
 /* The winner of a race to create a table writes its log and then its catalog entry. The loser
@@ -235,6 +232,30 @@ static void give_notices(lch_context *ctx, const lch_table *staged) {
                    staging->emptied_column);
 }
 
+/* The commit stands whatever happens here. Every reader dates it by its file, so this table does.
+ */
+static void follow_up(lch_context *ctx, lch_table *table) {
+    lch_file_info info;
+    lochan_error error;
+    if (lch_storage_stat(ctx, table->metadata_location, &info, &error) == LOCHAN_OK &&
+        info.exists) {
+        ((lch_delta_state *)table->native)->last_commit_ms = info.modified_ms;
+        lch_delta_table_date(table, info.modified_ms);
+    }
+    if (!lch_delta_checkpoint_is_due(table))
+        return;
+    const char *task = "its checkpoint";
+    lochan_status status = lch_delta_checkpoint_write(ctx, table, &error);
+    if (status == LOCHAN_OK) {
+        lch_delta_table_note_checkpoint(table);
+        task = "cleaning its log";
+        status = lch_delta_log_clean(ctx, table, &error);
+    }
+    if (status != LOCHAN_OK)
+        lch_notice(ctx, "the change to %s is committed, but %s failed: %s", table->label, task,
+                   error.message);
+}
+
 lochan_status lch_delta_publish(lch_context *ctx, const lch_table *staged, lch_written *written,
                                 lch_table **out, lochan_error *err) {
     const lch_delta_state *state = lch_delta_state_of(staged);
@@ -251,7 +272,7 @@ lochan_status lch_delta_publish(lch_context *ctx, const lch_table *staged, lch_w
     LCH_CHECK(lch_delta_committed(ctx, staged, lch_buffer_span(&content), &committed, err));
     LCH_CHECK(commit(ctx, &arena, staged, lch_buffer_span(&content), err));
     give_notices(ctx, staged);
-    lch_delta_checkpoint_if_due(ctx, committed);
+    follow_up(ctx, committed);
     *out = lch_table_retain(committed);
 done:
     lch_table_release(committed);

@@ -6,6 +6,7 @@
 #include "codec/json_cursor.h"
 #include "format/delta/delta.h"
 #include "format/delta/paths.h"
+#include "format/delta/properties.h"
 #include "format/delta/protocol.h"
 #include "format/delta/reconcile.h"
 #include "storage/storage.h"
@@ -38,6 +39,14 @@ static lochan_status add_memory(lch_table *table, lch_delta_state *state, lochan
     return LCH_GOT(lch_arena_defer(&table->arena, release_memory, memory));
 }
 
+void lch_delta_table_keep_versions(lch_table *table, size_t count) {
+    if (count >= table->version_count)
+        return;
+    table->versions += table->version_count - count;
+    table->history += table->version_count - count;
+    table->version_count = table->history_count = count;
+}
+
 static lochan_status reserve_versions(lch_table *table, size_t more, lochan_error *err) {
     lch_version *versions;
     lch_history_entry *history;
@@ -53,6 +62,25 @@ static lochan_status reserve_versions(lch_table *table, size_t more, lochan_erro
     return LOCHAN_OK;
 }
 
+static void release_history(void *resource) {
+    lch_delta_history *history = resource;
+    lch_table_release(history->whole);
+    lch_table_release(history->earlier);
+}
+
+static lochan_status add_history(lch_table *table, lch_delta_state *state, lochan_error *err) {
+    lch_delta_history *history, *before = state->history;
+    LCH_NEW(&table->arena, history, 1);
+    lch_table *earlier = before ? before->whole : NULL;
+    if (earlier && lch_delta_state_of(earlier)->base)
+        earlier = NULL; /* what is staged may never be committed */
+    if (before && !earlier)
+        earlier = before->earlier;
+    history->earlier = earlier ? lch_table_retain(earlier) : NULL;
+    state->history = history;
+    return LCH_GOT(lch_arena_defer(&table->arena, release_history, history));
+}
+
 /* Until the replay, the lists are still those of `from`. */
 lochan_status lch_delta_table_begin(const lch_address *address, const char *location,
                                     const lch_table *from, lch_table **out, lochan_error *err) {
@@ -62,7 +90,7 @@ lochan_status lch_delta_table_begin(const lch_address *address, const char *loca
     LCH_TRY(lch_catalog_keep(&table->arena, address->catalog, err));
     LCH_NEW(&table->arena, state, 1);
     table->native = state;
-    *state = (lch_delta_state){.version = -1, .checkpoint_version = -1, .dated_version = -1};
+    *state = (lch_delta_state){.version = -1, .checkpoint_version = -1};
     if (from) {
         *state = *lch_delta_state_of(from);
         state->base = state->staging = NULL;
@@ -73,7 +101,26 @@ lochan_status lch_delta_table_begin(const lch_address *address, const char *loca
     }
     LCH_NEED(table->location = lch_path_normal(&table->arena, location));
     LCH_NEED(state->log = lch_path_join(&table->arena, table->location, LCH_DELTA_LOG));
+    LCH_TRY(add_history(table, state, err));
     return add_memory(table, state, err);
+}
+
+lochan_status lch_delta_table_borrow(lch_table *table, const lch_table *lender, lochan_error *err) {
+    const lch_delta_state *from = lch_delta_state_of(lender);
+    lch_delta_state *state = table->native;
+    state->files = from->files;
+    state->file_count = from->file_count;
+    state->tombstones = from->tombstones;
+    state->tombstone_count = from->tombstone_count;
+    from->memory->references++;
+    return LCH_GOT(lch_arena_defer(&table->arena, release_memory, from->memory));
+}
+
+void lch_delta_table_note_checkpoint(lch_table *table) {
+    lch_delta_state *state = table->native;
+    state->checkpoint_version = state->version;
+    state->checkpoint_weight = state->memory->weight;
+    lch_delta_table_keep_versions(table, 1);
 }
 
 lochan_status lch_delta_table_imitate(lch_table *table, const lch_table *model, lochan_error *err) {
@@ -83,15 +130,15 @@ lochan_status lch_delta_table_imitate(lch_table *table, const lch_table *model, 
 }
 
 static bool is_on(const lch_delta_layout *layout, const char *property) {
-    const char *value = lch_options_get(&layout->metadata->configuration, property, "");
-    return lch_span_is(lch_span_of(value), "true");
+    return lch_delta_is_on(&layout->metadata->configuration, property);
 }
 
-void lch_delta_table_date(lch_table *table, size_t index, int64_t modified_ms) {
+void lch_delta_table_date(lch_table *table, int64_t modified_ms) {
+    size_t index = table->version_count - 1;
     lch_version *version = (lch_version *)&table->versions[index];
     const lch_delta_version *native = version->native;
     int64_t stated = native->info.in_commit_ms;
-    if (stated >= 0 && is_on(native->layout, "delta.enableInCommitTimestamps"))
+    if (stated >= 0 && is_on(native->layout, LCH_DELTA_USE_COMMIT_TIMES))
         version->timestamp_ms = LCH_MIN(stated, LATEST_MS);
     else
         version->timestamp_ms =
@@ -154,10 +201,12 @@ static lochan_status add_version(lch_table *table, const lch_delta_step *last,
         .schema = &state->layout->schema,
         .native = native};
     table->version_count = table->history_count = index + 1;
-    lch_delta_table_date(table, index, (commit ? commit : last)->file.modified_ms);
+    const lch_delta_log_file *dated = &(commit ? commit : last)->file;
+    lch_delta_table_date(table, LCH_MAX(dated->modified_ms, dated->earliest_ms));
     state->version = number;
     state->last_commit_bytes = commit ? commit->file.bytes : -1;
     state->last_commit_ms = commit ? commit->file.modified_ms : -1;
+    state->last_commit_hash = commit ? commit->hash : 0;
     return LOCHAN_OK;
 }
 
@@ -171,6 +220,8 @@ static lochan_status update_layout(lch_delta_state *state, const lch_delta_metad
         (state->layout->metadata == metadata ||
          lch_span_equal(state->layout->metadata->json, metadata->json)))
         return LOCHAN_OK;
+    lch_table_release(state->history->earlier); /* its ids may clash with new ones */
+    state->history->earlier = NULL;
     return lch_delta_layout_new(&state->memory->arena, metadata, mapping, numbered,
                                 &state->memory->numbering, &state->layout, err);
 }
@@ -187,8 +238,10 @@ static lochan_status add_versions(lch_table *table, lch_delta_steps steps,
         state->protocol = step->actions.protocol ? step->actions.protocol : state->protocol;
         metadata = step->actions.metadata ? step->actions.metadata : metadata;
         commit = step->file.kind == LCH_DELTA_COMMIT ? step : commit;
-        if (step->file.kind == LCH_DELTA_CHECKPOINT)
+        if (step->file.kind == LCH_DELTA_CHECKPOINT) {
             state->checkpoint_version = step->file.version;
+            state->checkpoint_weight = state->memory->weight;
+        }
         if (i + 1 < steps.count && step[1].file.version == step->file.version)
             continue;
         LCH_TRY(lch_error_at(err, update_layout(state, metadata, numbered, err), "version %" PRId64,
@@ -219,7 +272,7 @@ static lochan_status describe(lch_table *table, lochan_error *err) {
     table->constraint_count = layout->constraint_count;
     table->can = (lch_abilities){
         .delete_positions = lch_delta_supports(state->protocol, "deletionVectors") &&
-                            is_on(layout, "delta.enableDeletionVectors"),
+                            is_on(layout, LCH_DELTA_USE_VECTORS),
         .append_only = is_on(layout, "delta.appendOnly"),
         .change_feed = lch_delta_supports(state->protocol, "changeDataFeed") &&
                        is_on(layout, "delta.enableChangeDataFeed")};
@@ -260,7 +313,8 @@ static lochan_status replay_lines(lch_table *table, int64_t version, lch_span li
                                   const lch_field *numbered, lochan_error *err) {
     lch_arena *arena = lch_delta_arena_of(table);
     lch_delta_step step = {{LCH_DELTA_COMMIT, .version = version, .bytes = (int64_t)lines.size,
-                            .modified_ms = lch_wall_clock_ms()}};
+                            .modified_ms = lch_wall_clock_ms()},
+                           .hash = lch_hash_bytes(lines)};
     char *text;
     LCH_NEED(text = lch_arena_text(arena, lines));
     LCH_TRY(lch_delta_actions_parse(arena, text, lines.size, &step.actions, err));
@@ -304,10 +358,10 @@ lochan_status lch_delta_committed(lch_context *ctx, const lch_table *staged, lch
     lochan_status status;
     LCH_CHECK(lch_context_check(ctx, err));
     LCH_CHECK(lch_delta_table_begin(&staged->address, staged->location, state->base, &table, err));
+    lch_delta_table_keep_versions(table, LCH_DELTA_RECENT_VERSIONS);
     if (state->layout != lch_delta_state_of(state->base)->layout)
         LCH_CHECK(lch_delta_table_imitate(table, staged, err));
     LCH_CHECK(replay_lines(table, state->version, lines, NULL, err));
-    ((lch_delta_state *)table->native)->last_commit_hash = lch_hash_bytes(lines);
     *out = lch_table_retain(table);
 done:
     lch_table_release(table);

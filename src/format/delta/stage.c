@@ -4,6 +4,7 @@
 #include "format/delta/actions_write.h"
 #include "format/delta/definition.h"
 #include "format/delta/deletion_vectors.h"
+#include "format/delta/history.h"
 #include "format/delta/partitioning.h"
 #include "format/delta/paths.h"
 #include "format/delta/staging.h"
@@ -180,14 +181,16 @@ static lochan_status bring_back(stager *self, const lch_delta_file *file, lochan
 
 static lochan_status restore(stager *self, lochan_error *err) {
     const lch_delta_state *state = lch_delta_state_of(self->table);
-    const lch_version *version = lch_table_version(self->table, self->change->restore_id);
+    const lch_table *whole;
+    LCH_TRY(lch_delta_load_history(self->ctx, self->table, &whole, err));
+    const lch_version *version = lch_table_version(whole, self->change->restore_id);
     if (!version)
         return conflict(self, "which versions it keeps", err);
     const lch_delta_file **files;
     size_t count;
     lch_map wanted = {0};
     LCH_TRY(lch_delta_files_at(self->ctx, &self->arena, self->table, version, &files, &count, err));
-    LCH_TRY(lch_delta_define_as(&self->arena, self->table, version->native, &self->lines, err));
+    LCH_TRY(lch_delta_define_as(&self->arena, whole, version->native, &self->lines, err));
     LCH_TRY(index_files(&self->arena, files, count, &wanted, err));
     LCH_TRY(index_files(&self->arena, state->files, state->file_count, &self->live, err));
     for (size_t i = 0; i < state->file_count; i++)

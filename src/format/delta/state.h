@@ -71,10 +71,15 @@ typedef struct {
     struct lch_delta_memory *memory; /* owns the actions, and is shared with later versions */
     size_t afresh_weight;            /* of the memory, when the log was last read whole */
 
-    /* How a reload knows the version's commit file again: by size and time, or if this process
-     * made it, by size and hash. Later versions than `dated_version` are of that kind. */
-    int64_t last_commit_bytes, last_commit_ms, dated_version;
+    struct lch_delta_history *history; /* this table's own */
+    bool lists_all;                    /* it came from lch_delta_load_history */
+
+    /* By which the version's commit file is known again. The size is -1 if there was none. */
+    int64_t last_commit_bytes, last_commit_ms;
     uint64_t last_commit_hash;
+
+    size_t checkpoint_weight; /* of the memory, at `checkpoint_version` */
+    int64_t cleaned_up_to_ms; /* the cutoff by which this table's ancestors last cleaned the log */
 } lch_delta_state;
 
 static inline const lch_delta_state *lch_delta_state_of(const lch_table *table) {
@@ -96,8 +101,3 @@ lochan_status lch_delta_apply(lch_context *ctx, const lch_table *table, lch_span
  * replayed on its base, with its field ids. The result is not staged. */
 lochan_status lch_delta_committed(lch_context *ctx, const lch_table *staged, lch_span lines,
                                   lch_table **out, lochan_error *err);
-
-/* The live files of any of table->versions. They last as long as both `arena` and the table. */
-lochan_status lch_delta_files_at(lch_context *ctx, lch_arena *arena, const lch_table *table,
-                                 const lch_version *version, const lch_delta_file ***files,
-                                 size_t *count, lochan_error *err);
