@@ -18,7 +18,7 @@ typedef struct lochan_table lochan_table;
 /* Creates an empty table. `schema` is a struct of the columns, and is only borrowed. A field's
  * comment is its metadata "doc". Fields are numbered afresh. `out` may be NULL. Options:
  *
- *   format        "iceberg", the default, or "delta"
+ *   format        "iceberg", the default, "delta", "hudi" or "hive"
  *   partition-by  such as "store_id, day(ts) AS order_day"
  *   order-by      such as "ts DESC NULLS LAST"
  *   location      the table's folder; by default the catalog chooses */
@@ -95,6 +95,7 @@ LOCHAN_API lochan_status lochan_table_changes(lochan_table *table, const char *c
 LOCHAN_API lochan_status lochan_table_changes_since(lochan_table *table, const char *const *options,
                                                     struct ArrowArrayStream *out, char **cursor,
                                                     lochan_error *error);
+
 /* Ranks ways to partition and sort the table for some filters, from a sample, and changes nothing.
  * `filters` ends with NULL. Each text holds conditions or SELECT statements, between semicolons or
  * on lines of their own. The rows, among them the current spec's, have these columns:
