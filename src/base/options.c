@@ -2,9 +2,12 @@
 
 #include "base/number.h"
 
+/* They are searched in order. Spark keeps a few for each column of a table that it has analysed. */
+#define MAX_OPTIONS 20000
+
 static lch_option *find_option(const lch_options *options, const char *key) {
     for (size_t i = 0; options && i < options->count; i++)
-        if (strcmp(options->items[i].key, key) == 0)
+        if (*options->items[i].key == *key && strcmp(options->items[i].key, key) == 0)
             return &options->items[i];
     return NULL;
 }
@@ -41,6 +44,8 @@ lochan_status lch_options_set(lch_options *options, lch_arena *arena, const char
         option->value = value;
         return LOCHAN_OK;
     }
+    if (options->count >= MAX_OPTIONS)
+        return lch_fail(err, LOCHAN_UNSUPPORTED, "there are over %d properties", MAX_OPTIONS);
     LCH_NEED(key = lch_arena_string(arena, key));
     LCH_PUSH(arena, options->items, options->count, (lch_option){key, value});
     return LOCHAN_OK;

@@ -167,6 +167,7 @@ static lochan_status import_field(lch_arena *arena, const struct ArrowSchema *sc
         LCH_TRY(import_field(arena, schema->dictionary, depth + 1, field, layout->children, err));
         layout->children->name = name;
     } else if (lch_is_nested(field->type)) {
+        LCH_TRY(lch_check_column_count((size_t)LCH_MAX(schema->n_children, 0), err));
         LCH_TRY(import_children(arena, schema, depth, field, layout, err));
     }
     field->name = name;

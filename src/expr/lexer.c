@@ -286,12 +286,18 @@ lochan_status lch_expect_name(lch_parser *parser, const char *what, const char *
     return take_without_nul(parser, what, out, err);
 }
 
+/* A table's name and the way to its deepest field. */
+#define MAX_NAME_PARTS (2 * LCH_MAX_DEPTH)
+
 lochan_status lch_expect_path(lch_parser *parser, const char *what, const char ***names,
                               size_t *count, lochan_error *err) {
     *names = NULL;
     *count = 0;
     for (;;) {
         const char *name = NULL;
+        if (*count == MAX_NAME_PARTS)
+            return lch_syntax_error(parser, err, "this name has more than %d parts",
+                                    MAX_NAME_PARTS);
         LCH_TRY(lch_expect_name(parser, what, &name, err));
         LCH_PUSH(parser->arena, *names, *count, name);
         lch_parser ahead = *parser;

@@ -20,6 +20,7 @@ TARGETS += ["parquet", "text", "avro", "roaring", "thrift"]
 LIMITS = [
     "-max_len=131072",
     "-len_control=0",
+    "-entropic=0",  # with this many edges, its bookkeeping takes half the time
     "-rss_limit_mb=2048",
     "-malloc_limit_mb=512",
     "-timeout=3600",  # the fuzzer finds hangs itself, by the processor's time

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "codec/json.h"
+#include "column/limits.h"
 #include "expr/expr.h"
 #include "expr/parser.h"
 
@@ -64,6 +65,7 @@ static lochan_status read_primitive(lch_span name, lch_type *out, lochan_error *
 
 static lochan_status add_children(const schema_reader *reader, field_pair parent, lch_kind kind,
                                   size_t count, lochan_error *err) {
+    LCH_TRY(lch_check_column_count(count, err));
     parent.logical->type = parent.physical->type = LCH_TYPE(kind);
     parent.logical->child_count = parent.physical->child_count = count;
     LCH_NEW(reader->arena, parent.logical->children, count);

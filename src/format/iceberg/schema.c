@@ -130,6 +130,7 @@ static lochan_status parse_field(schema_reader *reader, json_object *json, size_
 
 static lochan_status add_children(lch_arena *arena, lch_field *parent, lch_kind kind, size_t count,
                                   lochan_error *err) {
+    LCH_TRY(lch_check_column_count(count, err));
     parent->type = LCH_TYPE(kind);
     parent->child_count = count;
     LCH_NEW(arena, parent->children, count);

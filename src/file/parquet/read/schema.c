@@ -1,6 +1,8 @@
 /* Turns the footer's flat list of elements into fields, by the rules of LogicalTypes.md. */
 #include "file/parquet/read/metadata.h"
 
+#include "column/limits.h"
+
 typedef struct {
     lch_parquet_file *file;
     const lch_schema_element *next, *end;
@@ -22,7 +24,7 @@ static lochan_status take_element(schema_walk *walk, const lch_schema_element **
     if (!lch_utf8_valid(element->name) || memchr(element->name.data, 0, element->name.size))
         return lch_parquet_damaged(err, "a column's name is not text");
     *out = walk->next++;
-    return LOCHAN_OK;
+    return lch_check_column_count((size_t)element->child_count, err);
 }
 
 static bool is_group(const lch_schema_element *element) {
@@ -186,6 +188,7 @@ lochan_status lch_parquet_build_schema(lch_parquet_file *file, lochan_error *err
     schema_walk walk = {file, root + 1, root + file->footer.element_count};
     if (root->child_count < 0 || root->child_count > walk.end - walk.next)
         return lch_parquet_damaged(err, "its schema is not a tree");
+    LCH_TRY(lch_check_column_count((size_t)root->child_count, err));
     surroundings around = {0};
     file->schema = (lch_field){.name = "", .required = true};
     LCH_TRY(add_node(&walk, &around, &file->schema, err));

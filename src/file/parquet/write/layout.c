@@ -1,6 +1,7 @@
 #include "file/parquet/write/layout.h"
 
 #include "codec/thrift.h"
+#include "column/limits.h"
 
 typedef struct {
     lch_arena *arena;
@@ -185,6 +186,7 @@ static lochan_status add_field(schema_walk *walk, lch_leaf_step step, const char
 
 static lochan_status add_members(schema_walk *walk, const lch_field *parent, position at,
                                  lochan_error *err) {
+    LCH_TRY(lch_check_column_count(parent->child_count, err));
     for (size_t i = 0; i < parent->child_count; i++)
         LCH_TRY(add_field(walk, step_to(parent, i), parent->children[i].name, at, err));
     return LOCHAN_OK;
