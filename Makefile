@@ -6,6 +6,7 @@
 # make fuzz          fuzz each parser for FUZZ_SECONDS; FUZZ_ARGS go to tests/fuzz/run.py
 # make lint          formatting, static checks and the layers
 # make bench         Lochan beside its peers; BENCH_ARGS go to bench/run.py
+# make bench-scale, bench-advice, bench-remote  growth and memory; the advisor; S3
 # make install       to PREFIX, under DESTDIR if that is set
 
 PREFIX ?= /usr/local
@@ -15,13 +16,14 @@ FUZZ_SECONDS ?= 300
 PYTHON = $(abspath $(VENV))/bin/python
 PYTEST = $(PYTHON) -m pytest -q
 C_FILES = $(shell find include src cli examples python/native tests -name '*.[ch]' -o -name '*.cpp')
+BENCHMARKS = bench-run bench-scale bench-advice bench-remote
 
 WITH_PYTHON = -DLOCHAN_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON)
 CHECKED = -DLOCHAN_TESTS=ON -DLOCHAN_WERROR=ON -DCMAKE_BUILD_TYPE=Debug '-DCMAKE_C_FLAGS_DEBUG=-Og -g1'
 configure = cmake -S . -G Ninja --log-level=WARNING -B
 
 .PHONY: all demo test test-asan test-tsan test-engines test-package fuzz lint bench install clean \
-        configure-asan configure-fuzz
+        configure-asan configure-fuzz $(BENCHMARKS)
 .NOTPARALLEL:
 
 all:
@@ -74,9 +76,12 @@ lint: packages-lint configure-asan $(VENV)/installed-engines
 	$(PYTHON) -m mypy --strict python/lochan scripts
 	@printf '%s\n' $(filter-out %.h,$(C_FILES)) | xargs -P $(JOBS) -n 8 clang-tidy -p build-asan --quiet
 
-bench: CMAKE_ARGS += $(WITH_PYTHON)
-bench: packages-build $(VENV)/installed all
-	PYTHONPATH=build/python $(PYTHON) bench/run.py $(BENCH_ARGS)
+bench: bench-run
+
+bench-remote: build/minio
+$(BENCHMARKS): CMAKE_ARGS += $(WITH_PYTHON)
+$(BENCHMARKS): bench-%: packages-build packages-engines $(VENV)/installed-engines all
+	PYTHONPATH=build/python $(PYTHON) bench/$*.py $(BENCH_ARGS)
 
 install: all
 	DESTDIR='$(DESTDIR)' cmake --install build --prefix '$(abspath $(PREFIX))'

@@ -16,6 +16,7 @@ import sys
 from pathlib import Path
 
 import contenders
+import goals
 import inputs
 import report
 from report import Outcome
@@ -90,14 +91,14 @@ def main() -> int:
     inputs.prepare(space.inputs, options.rows, {task.input for task in tasks})
     shutil.rmtree(space.tables, ignore_errors=True)
     try:
-        results = [(task.title(options.rows), measure(task, options)) for task in tasks]
+        results = {task.name: (task.title(options.rows), measure(task, options)) for task in tasks}
     finally:
         shutil.rmtree(space.tables, ignore_errors=True)
-    print(report.markdown(results, options))
+    print(goals.markdown(results), report.markdown(list(results.values()), options), sep="\n\n")
     return int(
         any(
             outcome.wrong or (name.startswith("lochan") and not outcome.sound)
-            for _, outcomes in results
+            for _, outcomes in results.values()
             for name, outcome in outcomes.items()
         )
     )
