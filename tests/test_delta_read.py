@@ -229,6 +229,55 @@ def test_unusable_checkpoints_are_passed_over(lochan, log):
     assert file.name in lochan.error(f"SELECT * FROM {log}")
 
 
+@pytest.mark.parametrize(
+    ("member", "value", "message"),
+    [
+        ("partitionValues", pa.array([{"p": "1"}]), "partitionValues has the wrong type"),
+        (
+            "partitionValues",
+            pa.array([[("p", 1)]], pa.map_(pa.string(), pa.int32())),
+            "partitionValues has the wrong type",
+        ),
+        ("deletionVector", pa.array(["u"]), "deletionVector has the wrong type"),
+        ("deletionVector", pa.array([{"pathOrInlineDv": "a", "cardinality": 1}]), "not fully"),
+    ],
+)
+def test_a_misshapen_checkpoint_gives_no_wrong_rows(lochan, log, member, value, message):
+    add = log.add({"id": [1]}, p="1")
+    log.commit(protocol(), metadata(ID, column("p", "long"), partitions=["p"]), add)
+    DeltaTable(log.path).create_checkpoint()
+    file = log.file(0, "checkpoint.parquet")
+    actions = pq.read_table(file)
+    adds = actions["add"].combine_chunks()
+    members = {name: adds.field(name) for name in ("path", "partitionValues", "size")}
+    members[member] = value.take([0] * len(adds))
+    adds = pa.StructArray.from_arrays(members.values(), list(members), mask=adds.is_null())
+    pq.write_table(actions.drop_columns("add").append_column("add", adds), file)
+    assert lochan.rows(f"SELECT * FROM {log}") == [(1, 1)]
+    log.file(0).unlink()
+    assert message in lochan.error(f"SELECT * FROM {log}")
+
+
+def test_the_history_sees_an_action_behind_a_null_one(lochan, log):
+    log.commit(protocol(), metadata(ID), log.add({"id": [1], "n": [2]}))
+    line = {"add": None, **metadata(ID, column("n", "long"))}
+    log.file(1).write_text(json.dumps(line, separators=(",", ":")))
+    log.commit({"commitInfo": {}})
+    DeltaTable(log.path).create_checkpoint()
+    assert lochan.rows(f"SELECT * FROM {log} VERSION AS OF 1") == [(1, 2)]
+
+
+def test_a_checkpoint_keeps_a_zero_byte_in_a_partition_value(lochan, log):
+    properties = {"delta.checkpointInterval": "1", "delta.checkpoint.writeStatsAsStruct": "true"}
+    definition = metadata(ID, column("p", "string"), partitions=["p"], properties=properties)
+    log.commit(protocol(), definition, log.add({"id": [1]}, p="a\0b"))
+    lochan.sql(f"INSERT INTO {log} VALUES (2, 'c')")
+    log.file(0).unlink()
+    assert lochan.rows(f"SELECT p FROM {log} ORDER BY id") == [("a\0b",), ("c",)]
+    partitions = DeltaTable(log.path).partitions()
+    assert sorted(partition["p"] for partition in partitions) == ["a\0b", "c"]
+
+
 def test_damage_before_a_checkpoint_only_shortens_the_history(lochan, log):
     checkpointed(log)
     assert versions(lochan, log) == [5, 4, 3, 2, 1, 0]

@@ -27,6 +27,11 @@ const lch_options *lch_catalog_properties(const lch_catalog *catalog);
  * commits it there, at the default location alone, and never registers or swaps it. */
 bool lch_catalog_is_directory(const lch_catalog *catalog);
 
+/* Whether a table has an entry of its own. `catalog` is NULL for one that is known by its path. */
+static inline bool lch_catalog_has_entries(const lch_catalog *catalog) {
+    return catalog && !lch_catalog_is_directory(catalog);
+}
+
 /* The format of all its tables, or NULL if they may have any. */
 const char *lch_catalog_only_format(const lch_catalog *catalog);
 lochan_status lch_catalog_check_format(const lch_catalog *catalog, const char *format,

@@ -1,12 +1,13 @@
 """Several changes in one Delta commit, and changes that are staged again after a lost race."""
 
 import json
+import shutil
 
 import lochan
 import pyarrow as pa
 import pytest
 from delta_tables import Log
-from deltalake import DeltaTable, QueryBuilder
+from deltalake import DeltaTable, QueryBuilder, write_deltalake
 from lochan.exceptions import CommitFailedException
 
 from .conftest import PEOPLE, THREE, people, rows
@@ -156,3 +157,14 @@ def test_a_handle_knows_the_history_that_it_did_not_load(catalog):
         assert len(handle.schemas()[handle.snapshot_by_id(1).schema_id].fields) == 3
         assert rows(handle, snapshot_id=1) == THREE[:1]
         assert len(handle.scan(snapshot_id=4).plan_files()) == 3
+
+
+def test_a_table_that_another_engine_made_anew_is_not_written_to(tmp_path):
+    log = Log(tmp_path / "t")
+    write_deltalake(log.folder, numbers(1))
+    stale = lochan.open(log.folder)
+    shutil.rmtree(log.folder)
+    write_deltalake(log.folder, pa.table({"id": ["text"]}))
+    with pytest.raises(CommitFailedException, match="made it anew"):
+        stale.append(numbers(2))
+    assert peer_ids(log) == ["text"]

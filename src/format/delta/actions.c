@@ -28,6 +28,19 @@ lochan_status lch_delta_file_identify(lch_arena *arena, lch_delta_file *file, lo
     return LOCHAN_OK;
 }
 
+lch_span lch_delta_plain_text(lch_arena *arena, const char *text) {
+    if (!strchr(text, LCH_JSON_NUL[0]))
+        return lch_span_of(text);
+    char *plain = lch_arena_string(arena, text);
+    size_t size = 0;
+    for (const char *at = text; plain && *at; at++) {
+        bool is_nul = lch_starts_with(at, LCH_JSON_NUL);
+        plain[size++] = is_nul ? '\0' : *at;
+        at += is_nul;
+    }
+    return (lch_span){plain, size};
+}
+
 static char take_decoded(const char **uri) {
     const char *at = *uri;
     bool coded = at[0] == '%' && lch_hex_digit(at[1]) >= 0 && lch_hex_digit(at[2]) >= 0;
@@ -339,8 +352,12 @@ lochan_status lch_delta_actions_parse(lch_arena *arena, char *text, size_t size,
     return LOCHAN_OK;
 }
 
-static bool line_starts(lch_span line, const char *start) {
-    return line.size >= strlen(start) && memcmp(line.data, start, strlen(start)) == 0;
+/* A writer may give every kind of action on each line, with null for all but one. */
+static bool holds_file(lch_span line) {
+    lch_json_cursor cursor = lch_json_cursor_over(line);
+    lch_span name;
+    return lch_json_first_member(&cursor, &name) && lch_json_peek(&cursor) == '{' &&
+           (LCH_JSON_KEY_IS(name, "add") || LCH_JSON_KEY_IS(name, "remove"));
 }
 
 static bool may_change_data(lch_span line) {
@@ -358,7 +375,7 @@ lochan_status lch_delta_actions_skim(lch_arena *arena, lch_span text, lch_delta_
     for (const char *at = text.data, *end = at + text.size; at < end;) {
         const char *stop = memchr(at, '\n', (size_t)(end - at));
         lch_span line = {at, (size_t)((stop ? stop + 1 : end) - at)};
-        if (line_starts(line, "{\"add\":") || line_starts(line, "{\"remove\":"))
+        if (holds_file(line))
             out->changes_data = out->changes_data || may_change_data(line);
         else
             lch_buffer_add(&others, line.data, line.size);

@@ -90,6 +90,9 @@ lochan_status lch_delta_actions_parse(lch_arena *arena, char *text, size_t size,
 lochan_status lch_delta_actions_skim(lch_arena *arena, lch_span text, lch_delta_actions *out,
                                      lochan_error *err);
 
+/* The bytes that an action's text stands for. `data` is NULL when memory runs out. */
+lch_span lch_delta_plain_text(lch_arena *arena, const char *text);
+
 /* Checks that nothing needed is absent, and sets path_hash. */
 lochan_status lch_delta_file_identify(lch_arena *arena, lch_delta_file *file, lochan_error *err);
 

@@ -110,7 +110,12 @@ static lochan_status read_as_json(lch_arena *arena, column actions, lch_delta_ac
     return lch_delta_actions_parse(arena, text, size, out, err);
 }
 
-/* File actions, straight from the vectors. A member of the wrong type counts as absent. */
+/* File actions, straight from the vectors. A member of the wrong type counts as absent, unless
+ * that would change rows. */
+
+static lochan_status wrong_type(column values, lochan_error *err) {
+    return lch_fail(err, LOCHAN_CORRUPT, "its column %s has the wrong type", values.field->name);
+}
 
 static int64_t number_at(column values, size_t row) {
     bool fits = holds(values, row) && lch_class_of(values.vector->type) == LCH_AS_INTEGER &&
@@ -154,17 +159,32 @@ static lochan_status map_at(lch_arena *arena, column maps, size_t row, lch_optio
     return LOCHAN_OK;
 }
 
+static bool is_text_map(column maps) {
+    lch_kind kind = maps.field->type.kind;
+    if ((kind == LCH_MAP || kind == LCH_LIST) && !child_at(maps, 0).vector->length)
+        return true;
+    if (kind != LCH_MAP)
+        return false;
+    const lch_field *entry = maps.field->children->children;
+    return lch_is_variable(entry[0].type) &&
+           (lch_is_variable(entry[1].type) || entry[1].type.kind == LCH_NULL);
+}
+
 static lochan_status vector_at(lch_arena *arena, column vectors, size_t row,
                                const lch_delta_vector **out, lochan_error *err) {
     if (!holds(vectors, row))
         return LOCHAN_OK;
+    if (vectors.field->type.kind != LCH_STRUCT)
+        return wrong_type(vectors, err);
     lch_span storage = span_at(member(vectors, "storageType"), row);
-    if (!storage.size) /* deltalake once wrote empty members for no vector */
-        return LOCHAN_OK;
-    lch_delta_vector vector = {storage.data[0], NULL, number_at(member(vectors, "offset"), row),
+    lch_delta_vector vector = {storage.size == 1 ? storage.data[0] : '\0', NULL,
+                               number_at(member(vectors, "offset"), row),
                                number_at(member(vectors, "sizeInBytes"), row),
                                number_at(member(vectors, "cardinality"), row)};
     LCH_TRY(text_at(arena, member(vectors, "pathOrInlineDv"), row, &vector.address, err));
+    /* deltalake once wrote empty members for no vector. */
+    if (!storage.size && !(vector.address && *vector.address) && vector.rows <= 0)
+        return LOCHAN_OK;
     return LCH_GOT(*out = lch_arena_copy(arena, &vector, sizeof vector));
 }
 
@@ -202,6 +222,8 @@ static lochan_status file_at(lch_arena *arena, const file_columns *from, size_t 
         LCH_NEED(out->stats.data = lch_arena_text(arena, out->stats));
     LCH_TRY(text_at(arena, from->path, row, &out->path, err));
     LCH_TRY(text_at(arena, from->clustering, row, &out->clustering_provider, err));
+    if (out->has_partition && out->kind == LCH_DELTA_ADD && !is_text_map(from->partition))
+        return wrong_type(from->partition, err);
     LCH_TRY(map_at(arena, from->partition, row, &out->partition, err));
     LCH_TRY(map_at(arena, from->tags, row, &out->tags, err));
     LCH_TRY(vector_at(arena, from->vector, row, &out->vector, err));

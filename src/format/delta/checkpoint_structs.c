@@ -88,9 +88,10 @@ lochan_status lch_delta_add_parsed_partition(lch_builder *column, const lch_fiel
     for (size_t i = 0; i < field->child_count; i++) {
         const char *text = lch_options_get(partition, field->children[i].name, NULL);
         lch_value value = {0};
-        if (text && *text)
-            LCH_CHECK(
-                lch_value_parse(&arena, field->children[i].type, lch_span_of(text), &value, err));
+        lch_span plain = lch_delta_plain_text(&arena, text ? text : "");
+        LCH_CHECK(LCH_GOT(plain.data));
+        if (plain.size)
+            LCH_CHECK(lch_value_parse(&arena, field->children[i].type, plain, &value, err));
         lch_builder_value(&column->children[i], value);
     }
     lch_builder_end_row(column);

@@ -13,8 +13,9 @@
 
 #define SHORTEST_INTERVAL 10
 #define LONGEST_INTERVAL 100
-#define FILES_PER_ACTION 10 /* the most that a checkpoint repeats for each action that it covers   \
-                             */
+#define FILES_PER_ACTION                                                                           \
+    10 /* the most that a checkpoint repeats for each action that it covers                        \
+        */
 #define DEFAULT_RETENTION_MS (INT64_C(7) * 24 * 60 * 60 * 1000)
 #define GROUP_ROWS 32768
 #define LAST_CHECKPOINT "_last_checkpoint"
@@ -59,6 +60,14 @@ static void add_number(lch_builder *column, int64_t value) {
     lch_builder_value(column, (lch_value){.integer = value, .present = value != LCH_DELTA_ABSENT});
 }
 
+static void add_text(lch_builder *column, const char *text) {
+    lch_arena arena = {0};
+    lch_span plain = text ? lch_delta_plain_text(&arena, text) : (lch_span){0};
+    lch_builder_value(column, (lch_value){.bytes = plain, .present = plain.data != NULL});
+    column->values.failed |= text && !plain.data;
+    lch_arena_free(&arena);
+}
+
 static void add_map(lch_builder *column, const lch_options *map, bool present) {
     if (!present) {
         lch_builder_null(column);
@@ -66,8 +75,8 @@ static void add_map(lch_builder *column, const lch_options *map, bool present) {
     }
     lch_builder *entries = column->children;
     for (size_t i = 0; i < map->count; i++) {
-        lch_builder_string(&entries->children[0], map->items[i].key);
-        lch_builder_string(&entries->children[1], map->items[i].value);
+        add_text(&entries->children[0], map->items[i].key);
+        add_text(&entries->children[1], map->items[i].value);
         lch_builder_end_row(entries);
     }
     lch_builder_end_row(column);

@@ -9,8 +9,6 @@
 #include "format/delta/schema_write.h"
 #include "table/partition_columns.h"
 
-#include <inttypes.h>
-
 typedef struct {
     lch_arena *arena;
     const lch_table *table;
@@ -171,9 +169,8 @@ static lochan_status edit_schema(draft *self, const lch_change *change, lochan_e
         LCH_TRY(lch_options_set(configuration, self->arena, LCH_DELTA_USE_WIDENING, "true", err));
     if (!writer.mapped)
         return LOCHAN_OK;
-    const char *last = lch_arena_printf(self->arena, "%" PRId64, writer.last_column_id);
-    LCH_NEED(last);
-    return lch_options_set(configuration, self->arena, LCH_DELTA_MAX_COLUMN_ID, last, err);
+    return lch_options_set_int(configuration, self->arena, LCH_DELTA_MAX_COLUMN_ID,
+                               writer.last_column_id, err);
 }
 
 /* The column that `path` named before the change, as it is called now. Nothing if it is gone. */

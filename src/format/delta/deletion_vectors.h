@@ -4,7 +4,7 @@
 #include "format/delta/actions.h"
 #include "table/format.h"
 
-#define LCH_DELTA_VECTOR_MAGIC 1681511377U
+#define LCH_DELTA_FIRST_VECTOR 1 /* its offset: a file starts with the version of its format */
 
 /* The file that holds a vector, or NULL for one that is inline. */
 lochan_status lch_delta_vector_path(lch_arena *arena, const char *location,

@@ -1,14 +1,11 @@
 #include "base/system.h"
 #include "base/z85.h"
-#include "codec/compression.h"
-#include "codec/roaring.h"
 #include "format/delta/adopt.h"
 #include "format/delta/deletion_vectors.h"
 #include "format/delta/write.h"
+#include "table/deletion_vector.h"
 
 #define FILE_VERSION 1
-#define SIZE_OFFSET 1
-#define BITMAP_OFFSET 5
 
 /* Merges ascending row numbers into those that `all` holds. */
 static lochan_status merge_positions(lch_buffer *all, const int64_t *added, size_t added_count,
@@ -28,22 +25,14 @@ static lochan_status merge_positions(lch_buffer *all, const int64_t *added, size
     return LOCHAN_OK;
 }
 
-/* The size and the checksum are big-endian, and what lies between them is not. */
 static lochan_status encode_file(const lch_buffer *positions, lch_delta_vector *vector,
                                  lch_buffer *out, lochan_error *err) {
-    const uint32_t size_and_magic[] = {0, LCH_DELTA_VECTOR_MAGIC};
-    vector->rows = (int64_t)(positions->size / sizeof(int64_t));
+    size_t count = positions->size / sizeof(int64_t);
     lch_buffer_byte(out, FILE_VERSION);
-    lch_buffer_add(out, size_and_magic, sizeof size_and_magic);
-    lch_roaring64_encode(out, (const int64_t *)positions->data, (size_t)vector->rows);
-    LCH_TRY(lch_buffer_status(out, err));
-    lch_span bitmap = {out->data + BITMAP_OFFSET, out->size - BITMAP_OFFSET};
-    uint32_t size = __builtin_bswap32((uint32_t)bitmap.size);
-    uint32_t checksum = __builtin_bswap32(lch_crc32(bitmap));
-    vector->bytes = (int64_t)bitmap.size;
-    memcpy(out->data + SIZE_OFFSET, &size, sizeof size);
-    lch_buffer_add(out, &checksum, sizeof checksum);
-    return lch_buffer_status(out, err);
+    LCH_TRY(lch_deletion_vector_write(out, (const int64_t *)positions->data, count, err));
+    vector->rows = (int64_t)count;
+    vector->bytes = (int64_t)out->size - LCH_DELTA_FIRST_VECTOR - LCH_VECTOR_FRAME_BYTES;
+    return LOCHAN_OK;
 }
 
 static lochan_status new_vector(lch_arena *arena, const char *folder, lch_delta_vector **out,
@@ -55,7 +44,7 @@ static lochan_status new_vector(lch_arena *arena, const char *folder, lch_delta_
     lch_uuid_parse(lch_span_of(text), uuid);
     lch_buffer_string(&address, folder);
     lch_z85_encode(&address, (lch_span){uuid, sizeof uuid});
-    **out = (lch_delta_vector){'u', lch_buffer_finish(&address, arena), SIZE_OFFSET};
+    **out = (lch_delta_vector){'u', lch_buffer_finish(&address, arena), LCH_DELTA_FIRST_VECTOR};
     return LCH_GOT((*out)->address);
 }
 

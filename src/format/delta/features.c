@@ -1,35 +1,7 @@
 #include "format/delta/features.h"
 
-#include "format/delta/protocol.h"
-
-typedef struct {
-    unsigned flag;
-    const char *name;
-    int32_t reader_version, writer_version;
-    const char *title; /* of one that readers need */
-} feature;
-
-static const feature features[] = {
-    {LCH_DELTA_APPEND_ONLY, "appendOnly", 1, 2},
-    {LCH_DELTA_INVARIANTS, "invariants", 1, 2},
-    {LCH_DELTA_CHECK_CONSTRAINTS, "checkConstraints", 1, 3},
-    {LCH_DELTA_CHANGE_FEED, "changeDataFeed", 1, 4},
-    {LCH_DELTA_GENERATED_COLUMNS, "generatedColumns", 1, 4},
-    {LCH_DELTA_COLUMN_MAPPING, "columnMapping", 2, 5, "column mapping"},
-    {LCH_DELTA_IDENTITY_COLUMNS, "identityColumns", 1, 6},
-    {LCH_DELTA_DELETION_VECTORS, "deletionVectors", 3, 7, "deletion vectors"},
-    {LCH_DELTA_TIMESTAMP_NTZ, "timestampNtz", 3, 7, "timestamps without a zone"},
-    {LCH_DELTA_TYPE_WIDENING, "typeWidening", 3, 7, "type widening"},
-    {LCH_DELTA_V2_CHECKPOINT, "v2Checkpoint", 3, 7, "v2 checkpoints"},
-    {LCH_DELTA_VACUUM_CHECK, "vacuumProtocolCheck", 3, 7, "the protocol check for VACUUM"},
-    {LCH_DELTA_COMMIT_TIMESTAMPS, "inCommitTimestamp", 1, 7},
-    {LCH_DELTA_DOMAIN_METADATA, "domainMetadata", 1, 7},
-    {LCH_DELTA_COLUMN_DEFAULTS, "allowColumnDefaults", 1, 7},
-};
-static const feature *const features_end = features + LCH_COUNT(features);
-
 unsigned lch_delta_feature_named(const char *name) {
-    for (const feature *next = features; next < features_end; next++)
+    for (const lch_delta_known_feature *next = lch_delta_features; next->flag; next++)
         if (lch_span_is(lch_span_of(name), next->name))
             return next->flag;
     return 0;
@@ -38,7 +10,7 @@ unsigned lch_delta_feature_named(const char *name) {
 unsigned lch_delta_features_of(const lch_delta_protocol *protocol) {
     unsigned flags =
         lch_delta_supports(protocol, "typeWidening-preview") ? LCH_DELTA_TYPE_WIDENING : 0;
-    for (const feature *next = features; next < features_end; next++)
+    for (const lch_delta_known_feature *next = lch_delta_features; next->flag; next++)
         if (lch_delta_supports(protocol, next->name))
             flags |= next->flag;
     return flags;
@@ -62,7 +34,7 @@ static lochan_status list_features(lch_arena *arena, const lch_delta_protocol *p
     for (size_t i = 0; i < present->writer_feature_count; i++)
         LCH_PUSH(arena, out->writer_features, out->writer_feature_count,
                  present->writer_features[i]);
-    for (const feature *next = features; next < features_end; next++) {
+    for (const lch_delta_known_feature *next = lch_delta_features; next->flag; next++) {
         if (!(added & next->flag) && !lch_delta_supports(present, next->name))
             continue;
         LCH_TRY(
@@ -83,7 +55,7 @@ lochan_status lch_delta_protocol_for(lch_arena *arena, const lch_delta_protocol 
     unsigned added = needs.features & ~lch_delta_features_of(present);
     int32_t reader = LCH_MAX(present->reader_version, needs.reader_version);
     int32_t writer = LCH_MAX(present->writer_version, needs.writer_version);
-    for (const feature *next = features; next < features_end; next++) {
+    for (const lch_delta_known_feature *next = lch_delta_features; next->flag; next++) {
         reader = LCH_MAX(reader, needs.features & next->flag ? next->reader_version : 1);
         writer = LCH_MAX(writer, needs.features & next->flag ? next->writer_version : 1);
     }
@@ -107,7 +79,7 @@ void lch_delta_announce_features(lch_context *ctx, const char *label,
                                  const lch_delta_protocol *before,
                                  const lch_delta_protocol *after) {
     unsigned added = lch_delta_features_of(after) & ~lch_delta_features_of(before);
-    for (const feature *next = features; next < features_end; next++)
+    for (const lch_delta_known_feature *next = lch_delta_features; next->flag; next++)
         if (next->title && (added & next->flag))
             lch_notice(ctx,
                        "%s now uses %s, so older readers without the Delta feature %s will no "

@@ -2,29 +2,7 @@
 #pragma once
 
 #include "base/context.h"
-#include "format/delta/actions.h"
-
-/* From these versions on, a protocol lists its features. */
-#define LCH_DELTA_LISTING_READER 3
-#define LCH_DELTA_LISTING_WRITER 7
-
-typedef enum {
-    LCH_DELTA_APPEND_ONLY = 1 << 0,
-    LCH_DELTA_INVARIANTS = 1 << 1,
-    LCH_DELTA_CHECK_CONSTRAINTS = 1 << 2,
-    LCH_DELTA_CHANGE_FEED = 1 << 3,
-    LCH_DELTA_GENERATED_COLUMNS = 1 << 4,
-    LCH_DELTA_COLUMN_MAPPING = 1 << 5,
-    LCH_DELTA_IDENTITY_COLUMNS = 1 << 6,
-    LCH_DELTA_DELETION_VECTORS = 1 << 7,
-    LCH_DELTA_TIMESTAMP_NTZ = 1 << 8,
-    LCH_DELTA_TYPE_WIDENING = 1 << 9,
-    LCH_DELTA_V2_CHECKPOINT = 1 << 10,
-    LCH_DELTA_VACUUM_CHECK = 1 << 11,
-    LCH_DELTA_COMMIT_TIMESTAMPS = 1 << 12,
-    LCH_DELTA_DOMAIN_METADATA = 1 << 13,
-    LCH_DELTA_COLUMN_DEFAULTS = 1 << 14
-} lch_delta_feature;
+#include "format/delta/protocol.h"
 
 typedef struct {
     unsigned features;

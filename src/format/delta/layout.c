@@ -1,11 +1,11 @@
 #include "format/delta/layout.h"
 
 #include "codec/compression.h"
+#include "format/delta/properties.h"
 #include "format/delta/protocol.h"
 #include "format/delta/schema_read.h"
 
 #define FIRST_PARTITION_ID 1000
-#define CONSTRAINT_PREFIX "delta.constraints."
 
 lch_delta_mapping lch_delta_mapping_of(const lch_delta_protocol *protocol,
                                        const lch_delta_metadata *metadata) {
@@ -157,12 +157,12 @@ static lochan_status choose_stored(lch_arena *arena, lch_delta_layout *layout, l
 static lochan_status read_properties(lch_arena *arena, lch_delta_layout *layout,
                                      lochan_error *err) {
     const lch_options *properties = &layout->metadata->configuration;
-    const size_t prefix = strlen(CONSTRAINT_PREFIX);
+    const size_t prefix = strlen(LCH_DELTA_CONSTRAINT);
     for (size_t i = 0; i < properties->count; i++) {
         lch_option property = properties->items[i];
         LCH_PUSH(arena, layout->properties.items, layout->properties.count, property);
         if (strlen(property.key) > prefix &&
-            lch_span_is((lch_span){property.key, prefix}, CONSTRAINT_PREFIX))
+            lch_span_is((lch_span){property.key, prefix}, LCH_DELTA_CONSTRAINT))
             LCH_PUSH(arena, layout->constraints, layout->constraint_count,
                      (lch_constraint){property.key + prefix, property.value});
     }

@@ -2,7 +2,6 @@
 
 #include "base/hash.h"
 #include "base/tasks.h"
-#include "codec/json_cursor.h"
 #include "file/parquet/reader.h"
 #include "format/delta/deletion_vectors.h"
 #include "format/delta/history.h"
@@ -35,19 +34,6 @@ static const char *logged_value(const lch_options *values, const char *name) {
     return alike;
 }
 
-static lochan_status restore_nuls(lch_arena *arena, lch_span *text, lochan_error *err) {
-    char *plain;
-    size_t size = 0;
-    LCH_NEW(arena, plain, text->size);
-    for (const char *at = text->data; *at; at++) {
-        bool is_nul = lch_starts_with(at, LCH_JSON_NUL);
-        plain[size++] = is_nul ? '\0' : *at;
-        at += is_nul;
-    }
-    *text = (lch_span){plain, size};
-    return LOCHAN_OK;
-}
-
 /* An empty value, and a missing one, are NULL. */
 static lochan_status read_partition(lch_arena *arena, const lch_delta_layout *layout,
                                     const lch_delta_file *file, lch_value *out, lochan_error *err) {
@@ -57,9 +43,8 @@ static lochan_status read_partition(lch_arena *arena, const lch_delta_layout *la
         out[i] = (lch_value){0};
         if (!logged || !*logged)
             continue;
-        lch_span text = lch_span_of(logged);
-        if (memchr(text.data, LCH_JSON_NUL[0], text.size))
-            LCH_TRY(restore_nuls(arena, &text, err));
+        lch_span text = lch_delta_plain_text(arena, logged);
+        LCH_NEED(text.data);
         if (lch_value_parse(arena, field->type, text, &out[i], err) != LOCHAN_OK)
             return lch_error_at(err, LOCHAN_CORRUPT, "%s: partition column '%s'", file->path,
                                 layout->metadata->partition_columns[i]);

@@ -5,6 +5,7 @@
 #include "catalog/catalog.h"
 #include "format/delta/actions_write.h"
 #include "format/delta/checkpoint_write.h"
+#include "format/delta/commit_info.h"
 #include "format/delta/definition.h"
 #include "format/delta/log_cleanup.h"
 #include "format/delta/paths.h"
@@ -74,13 +75,6 @@ static bool has_commit_times(const lch_table *table) {
            (lch_delta_features_of(state->protocol) & LCH_DELTA_COMMIT_TIMESTAMPS);
 }
 
-static lochan_status set_number(lch_arena *arena, lch_options *options, const char *key,
-                                int64_t value, lochan_error *err) {
-    const char *text = lch_arena_printf(arena, "%" PRId64, value);
-    LCH_NEED(text);
-    return lch_options_set(options, arena, key, text, err);
-}
-
 /* The commit that turns in-commit timestamps on records itself as the first to have one. */
 static lochan_status write_metadata(lch_arena *arena, const lch_table *staged, int64_t timestamp_ms,
                                     lch_buffer *out, lochan_error *err) {
@@ -92,9 +86,10 @@ static lochan_status write_metadata(lch_arena *arena, const lch_table *staged, i
         lch_options_remove(configuration, LCH_DELTA_COMMIT_TIMES_VERSION);
         lch_options_remove(configuration, LCH_DELTA_COMMIT_TIMES_START);
     } else if (state->version && !has_commit_times(state->base)) {
-        LCH_TRY(
-            set_number(arena, configuration, LCH_DELTA_COMMIT_TIMES_VERSION, state->version, err));
-        LCH_TRY(set_number(arena, configuration, LCH_DELTA_COMMIT_TIMES_START, timestamp_ms, err));
+        LCH_TRY(lch_options_set_int(configuration, arena, LCH_DELTA_COMMIT_TIMES_VERSION,
+                                    state->version, err));
+        LCH_TRY(lch_options_set_int(configuration, arena, LCH_DELTA_COMMIT_TIMES_START,
+                                    timestamp_ms, err));
     }
     return lch_delta_write_metadata(arena, out, &metadata, err);
 }
@@ -118,10 +113,6 @@ static lochan_status write_commit(lch_arena *arena, const lch_table *staged, lch
     for (size_t i = 0; i < actions.file_count; i++)
         lch_delta_write_file(out, actions.files[i]);
     return lch_buffer_status(out, err);
-}
-
-static bool is_registered(const lch_address *address) {
-    return address->catalog && !lch_catalog_is_directory(address->catalog);
 }
 
 static lochan_status changed(const lch_table *table, lochan_error *err) {
@@ -148,7 +139,7 @@ static lochan_status check_entry(lch_context *ctx, lch_arena *arena, const lch_t
 static lochan_status check_base(lch_context *ctx, lch_arena *arena, const lch_table *base,
                                 lochan_error *err) {
     const lch_delta_state *state = lch_delta_state_of(base);
-    if (is_registered(&base->address))
+    if (lch_catalog_has_entries(base->address.catalog))
         LCH_TRY(check_entry(ctx, arena, base, err));
     const char *path = lch_delta_commit_path(arena, state->log, state->version);
     LCH_NEED(path);
@@ -169,7 +160,8 @@ static lochan_status check_base(lch_context *ctx, lch_arena *arena, const lch_ta
 static lochan_status lost_creation(lch_context *ctx, const lch_table *staged, lochan_error *err) {
     enum { PAUSE_US = 10000, MOST_PAUSES = 1000 };
     const lch_address *address = &staged->address;
-    lochan_status status = is_registered(address) ? LOCHAN_NO_SUCH_TABLE : LOCHAN_OK;
+    lochan_status status =
+        lch_catalog_has_entries(address->catalog) ? LOCHAN_NO_SUCH_TABLE : LOCHAN_OK;
     for (int pauses = 0; status == LOCHAN_NO_SUCH_TABLE && pauses < MOST_PAUSES; pauses++) {
         lch_arena arena = {0};
         lch_catalog_entry entry;
@@ -198,7 +190,8 @@ static lochan_status publish_first(lch_context *ctx, const lch_table *staged, co
     lochan_status status = lch_storage_publish(ctx, path, content, err);
     if (status == LOCHAN_CONFLICT)
         return lost_creation(ctx, staged, err);
-    if (!is_registered(address) || (status != LOCHAN_OK && status != LOCHAN_COMMIT_UNKNOWN))
+    if (!lch_catalog_has_entries(address->catalog) ||
+        (status != LOCHAN_OK && status != LOCHAN_COMMIT_UNKNOWN))
         return status;
     lch_catalog_entry entry = {.format = staged->format->name, .folder = staged->location};
     status = status == LOCHAN_OK ? lch_catalog_register(ctx, address->catalog, address->namespace,

@@ -1,4 +1,4 @@
-/* What the changes staged for one commit did, and the commitInfo action that tells of it. */
+/* What the changes staged for one commit did. */
 #pragma once
 
 #include "base/system.h"
@@ -25,7 +25,3 @@ typedef struct {
 /* Sets the staging of `staged`, a new table that `change` made of `table`. */
 lochan_status lch_delta_note_change(const lch_table *table, const lch_change *change,
                                     lch_table *staged, lochan_error *err);
-
-/* `files` are the file actions of the commit. */
-void lch_delta_write_commit_info(lch_buffer *out, const lch_table *staged, int64_t timestamp_ms,
-                                 bool in_commit, lch_delta_file *const *files, size_t count);

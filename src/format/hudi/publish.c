@@ -21,10 +21,6 @@ typedef struct {
     lch_table *committed;
 } publisher;
 
-static bool is_registered(const lch_address *address) {
-    return address->catalog && !lch_catalog_is_directory(address->catalog);
-}
-
 /* Files of a table that was dropped without PURGE are still there, but no longer the table. */
 static lochan_status check_entry(publisher *self, lochan_error *err) {
     const lch_address *address = &self->staged->address;
@@ -139,7 +135,7 @@ static lochan_status create_table(publisher *self, lochan_error *err) {
     if (status == LOCHAN_OK)
         status = lch_hudi_put_properties(&self->turn, &table->properties, err);
     bool has_properties = status == LOCHAN_OK || status == LOCHAN_COMMIT_UNKNOWN;
-    if (is_registered(address))
+    if (lch_catalog_has_entries(address->catalog))
         status = status == LOCHAN_OK
                      ? lch_catalog_register(self->ctx, address->catalog, address->namespace,
                                             address->name, &entry, err)
@@ -172,7 +168,7 @@ static lochan_status change_table(publisher *self, lochan_error *err) {
 static lochan_status commit(publisher *self, lochan_error *err) {
     lch_hudi_turn *turn = &self->turn;
     const lch_table *base = self->staging->base;
-    if (base && is_registered(&base->address))
+    if (base && lch_catalog_has_entries(base->address.catalog))
         LCH_TRY(check_entry(self, err));
     LCH_TRY(lch_hudi_turn_take(self->ctx, self->staged, turn, err));
     LCH_TRY(base ? lch_hudi_check_rivals(turn, err) : lch_hudi_recover(turn, err));

@@ -1,9 +1,11 @@
 #include "format/iceberg/iceberg.h"
 
 #include "format/iceberg/carry.h"
+#include "format/iceberg/create.h"
 #include "format/iceberg/delete_files.h"
 #include "format/iceberg/inspect.h"
 #include "format/iceberg/locate.h"
+#include "format/iceberg/named_files.h"
 #include "format/iceberg/planning.h"
 #include "format/iceberg/policy.h"
 #include "format/iceberg/publish.h"

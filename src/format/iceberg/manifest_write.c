@@ -232,13 +232,6 @@ static lch_numbered_schema schema_for(const lch_table *table, const lch_spec *sp
     return current;
 }
 
-static lochan_status set_number(lch_options *header, lch_arena *arena, const char *key,
-                                int64_t value, lochan_error *err) {
-    char text[LCH_NUMBER_TEXT] = {0};
-    lch_format_int64(text, value);
-    return lch_options_set(header, arena, key, text, err);
-}
-
 static lochan_status set_buffer(lch_options *header, lch_arena *arena, const char *key,
                                 lch_buffer *value, lochan_error *err) {
     const char *text = lch_buffer_finish(value, arena);
@@ -253,11 +246,11 @@ static lochan_status manifest_header(const lch_snapshot_files *files, const lch_
     lch_buffer text = {0};
     lch_iceberg_schema_write(&text, schema.id, &schema.root);
     LCH_TRY(set_buffer(out, arena, "schema", &text, err));
-    LCH_TRY(set_number(out, arena, "schema-id", schema.id, err));
+    LCH_TRY(lch_options_set_int(out, arena, "schema-id", schema.id, err));
     lch_spec_write_fields(&text, manifest->spec);
     LCH_TRY(set_buffer(out, arena, "partition-spec", &text, err));
-    LCH_TRY(set_number(out, arena, "partition-spec-id", manifest->spec->id, err));
-    LCH_TRY(set_number(out, arena, "format-version", files->table->format_version, err));
+    LCH_TRY(lch_options_set_int(out, arena, "partition-spec-id", manifest->spec->id, err));
+    LCH_TRY(lch_options_set_int(out, arena, "format-version", files->table->format_version, err));
     return lch_options_set(out, arena, "content", manifest->holds_deletes ? "deletes" : "data",
                            err);
 }
@@ -349,11 +342,11 @@ lochan_status lch_manifest_list_write(lch_snapshot_files *files, lch_manifests m
     lch_arena *arena = files->arena;
     int version = files->table->format_version;
     lch_options header = {0};
-    LCH_TRY(set_number(&header, arena, "snapshot-id", files->snapshot_id, err));
+    LCH_TRY(lch_options_set_int(&header, arena, "snapshot-id", files->snapshot_id, err));
     if (files->parent)
-        LCH_TRY(set_number(&header, arena, "parent-snapshot-id", files->parent->id, err));
-    LCH_TRY(set_number(&header, arena, "sequence-number", files->sequence, err));
-    LCH_TRY(set_number(&header, arena, "format-version", version, err));
+        LCH_TRY(lch_options_set_int(&header, arena, "parent-snapshot-id", files->parent->id, err));
+    LCH_TRY(lch_options_set_int(&header, arena, "sequence-number", files->sequence, err));
+    LCH_TRY(lch_options_set_int(&header, arena, "format-version", version, err));
     LCH_NEED(*path = lch_arena_printf(arena, "%s/snap-%" PRId64 "-1-%s.avro", files->folder,
                                       files->snapshot_id, files->uuid));
     lch_buffer text = {0};

@@ -34,10 +34,8 @@ static const char *operation_of(const lch_summary *summary, const lch_change *ch
 /* Leaves the key out, also if the user's notes had it, unless `known`. */
 static lochan_status set_count(lch_options *out, lch_arena *arena, const char *key, int64_t value,
                                bool known, lochan_error *err) {
-    char text[LCH_NUMBER_TEXT] = {0};
-    lch_format_int64(text, value);
     lch_options_remove(out, key);
-    return known ? lch_options_set(out, arena, key, text, err) : LOCHAN_OK;
+    return known ? lch_options_set_int(out, arena, key, value, err) : LOCHAN_OK;
 }
 
 lochan_status lch_summary_finish(const lch_summary *summary, const lch_snapshot_files *files,

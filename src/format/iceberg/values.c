@@ -3,12 +3,6 @@
 #include "base/calendar.h"
 #include "base/system.h"
 
-static int hex_digit(char digit) {
-    static const char digits[] = "0123456789abcdef0123456789ABCDEF";
-    const char *found = memchr(digits, digit, strlen(digits));
-    return found ? (int)(found - digits) % 16 : -1;
-}
-
 static lochan_status parse_hex(lch_arena *arena, lch_type type, lch_span text, lch_value *out,
                                lochan_error *err) {
     char *bytes;
@@ -16,7 +10,7 @@ static lochan_status parse_hex(lch_arena *arena, lch_type type, lch_span text, l
     LCH_NEW(arena, bytes, size);
     bool valid = text.size % 2 == 0 && (type.kind != LCH_FIXED || size == (size_t)type.length);
     for (size_t i = 0; i < size; i++) {
-        int high = hex_digit(text.data[2 * i]), low = hex_digit(text.data[2 * i + 1]);
+        int high = lch_hex_digit(text.data[2 * i]), low = lch_hex_digit(text.data[2 * i + 1]);
         valid &= high >= 0 && low >= 0;
         bytes[i] = (char)(high * 16 + low);
     }
