@@ -2,16 +2,10 @@
 
 #include "base/system.h"
 #include "base/z85.h"
-#include "codec/compression.h"
-#include "codec/roaring.h"
 #include "format/delta/paths.h"
-#include "storage/storage.h"
-
-#include <inttypes.h>
+#include "table/deletion_vector.h"
 
 #define ENCODED_UUID_SIZE 20
-#define FIRST_OFFSET 1 /* a file starts with the version of its format */
-#define FRAME_BYTES 8  /* a size before the vector, and a checksum after it */
 
 static lochan_status relative_path(lch_arena *arena, const char *location, lch_span address,
                                    const char **out, lochan_error *err) {
@@ -45,18 +39,6 @@ lochan_status lch_delta_vector_path(lch_arena *arena, const char *location,
     return LOCHAN_OK;
 }
 
-static lochan_status decode(lch_span stored, int64_t rows, lch_buffer *positions,
-                            lochan_error *err) {
-    if (stored.size < 4 || lch_load32(stored.data) != LCH_DELTA_VECTOR_MAGIC)
-        return lch_fail(err, LOCHAN_CORRUPT, "its magic number is wrong");
-    lch_span bitmap = {stored.data + 4, stored.size - 4};
-    size_t before = positions->size;
-    LCH_TRY(lch_roaring64_decode(&bitmap, (size_t)LCH_MAX(rows, 0), positions, err));
-    if ((positions->size - before) / sizeof(int64_t) != (size_t)rows)
-        return lch_fail(err, LOCHAN_CORRUPT, "it does not hold %" PRId64 " positions", rows);
-    return LOCHAN_OK;
-}
-
 static lochan_status read_inline(const lch_delta_vector *vector, lch_buffer *positions,
                                  lochan_error *err) {
     lch_buffer bytes = {0};
@@ -65,43 +47,26 @@ static lochan_status read_inline(const lch_delta_vector *vector, lch_buffer *pos
     LCH_CHECK(lch_buffer_status(&bytes, err));
     if (!valid || (uint64_t)vector->bytes > bytes.size)
         LCH_CHECK(lch_fail(err, LOCHAN_CORRUPT, "it is not Z85 text of the stated size"));
-    status = decode((lch_span){bytes.data, (size_t)vector->bytes}, vector->rows, positions, err);
+    status = lch_deletion_vector_decode((lch_span){bytes.data, (size_t)vector->bytes}, vector->rows,
+                                        positions, err);
 done:
     lch_buffer_free(&bytes);
-    return status;
-}
-
-static lochan_status read_stored(lch_input *input, lch_arena *arena, const lch_delta_vector *vector,
-                                 lch_buffer *positions, lochan_error *err) {
-    int64_t offset = vector->offset == LCH_DELTA_ABSENT ? FIRST_OFFSET : vector->offset;
-    if (offset < 0 || vector->bytes > lch_input_size(input))
-        return lch_fail(err, LOCHAN_CORRUPT, "it lies outside the file");
-    size_t size = (size_t)vector->bytes;
-    char *frame;
-    LCH_NEED(frame = lch_arena_bytes(arena, size + FRAME_BYTES));
-    LCH_TRY(lch_input_read(input, offset, size + FRAME_BYTES, frame, err));
-    lch_span stored = {frame + 4, size};
-    if (__builtin_bswap32(lch_load32(frame)) != size ||
-        __builtin_bswap32(lch_load32(stored.data + size)) != lch_crc32(stored))
-        return lch_fail(err, LOCHAN_CORRUPT, "its length or checksum is wrong");
-    return decode(stored, vector->rows, positions, err);
+    return lch_error_at(err, status, "the deletion vector in the log");
 }
 
 lochan_status lch_delta_vector_read(lch_context *ctx, const char *location,
                                     const lch_delta_vector *vector, lch_buffer *positions,
                                     lochan_error *err) {
     lch_arena arena = {0};
-    lch_input *input = NULL;
     const char *path = NULL;
-    lochan_status status;
-    LCH_CHECK(lch_delta_vector_path(&arena, location, vector, &path, err));
-    if (path)
-        LCH_CHECK(lch_input_open(ctx, path, &input, err));
-    status = path ? read_stored(input, &arena, vector, positions, err)
-                  : read_inline(vector, positions, err);
-    status = lch_error_at(err, status, "the deletion vector in %s", path ? path : "the log");
-done:
-    lch_input_close(input);
+    lochan_status status = lch_delta_vector_path(&arena, location, vector, &path, err);
+    lch_stored_vector stored = {
+        path, vector->offset == LCH_DELTA_ABSENT ? LCH_DELTA_FIRST_VECTOR : vector->offset,
+        LCH_MIN(vector->bytes, INT64_MAX - LCH_VECTOR_FRAME_BYTES) + LCH_VECTOR_FRAME_BYTES,
+        vector->rows};
+    if (status == LOCHAN_OK)
+        status = path ? lch_deletion_vector_read(ctx, stored, positions, err)
+                      : read_inline(vector, positions, err);
     lch_arena_free(&arena);
     return status;
 }
@@ -110,8 +75,6 @@ lochan_status lch_delta_read_positions(lch_context *ctx, const lch_table *table,
                                        const lch_slice *slice, const lch_overlay *overlay,
                                        lch_buffer *positions, lochan_error *err) {
     const lch_delta_vector *vector = overlay->native;
-    if (vector->rows > slice->rows)
-        return lch_fail(err, LOCHAN_CORRUPT, "%s has fewer rows than its deletion vector deletes",
-                        slice->path);
+    LCH_TRY(lch_deletion_vector_fits(vector->rows, slice->path, slice->rows, err));
     return lch_delta_vector_read(ctx, table->location, vector, positions, err);
 }

@@ -1,16 +1,12 @@
 #include "format/iceberg/delete_files.h"
 
 #include "base/system.h"
-#include "codec/roaring.h"
 #include "expr/expr.h"
 #include "format/iceberg/metrics.h"
 #include "format/iceberg/policy.h"
+#include "table/deletion_vector.h"
 #include "table/file_scan.h"
 
-#include <inttypes.h>
-
-#define VECTOR_MAGIC "\xd1\xd3\x39\x64"
-#define VECTOR_FRAME 12 /* the length, the magic and the checksum */
 #define POSITIONS_PER_GROUP ((size_t)1 << 20)
 
 static lch_field position_columns[] = {
@@ -34,41 +30,6 @@ static lch_slice slice_of(const lch_overlay *overlay) {
                        .bytes = overlay->bytes};
 }
 
-static lochan_status decode_vector(lch_span blob, const lch_slice *slice, int64_t cardinality,
-                                   lch_buffer *positions, lochan_error *err) {
-    lch_span checked = {blob.data + 4, blob.size - 8};
-    lch_span bitmap = {blob.data + 8, blob.size - VECTOR_FRAME};
-    if (__builtin_bswap32(lch_load32(blob.data)) != checked.size ||
-        memcmp(checked.data, VECTOR_MAGIC, 4) != 0 ||
-        __builtin_bswap32(lch_load32(checked.data + checked.size)) != lch_crc32(checked))
-        return lch_fail(err, LOCHAN_CORRUPT, "its length, magic number or checksum is wrong");
-    size_t before = positions->size;
-    size_t most = (size_t)LCH_MAX(LCH_MIN(slice->rows, cardinality), 0);
-    LCH_TRY(lch_roaring64_decode(&bitmap, most, positions, err));
-    if ((positions->size - before) / sizeof(int64_t) != (size_t)cardinality)
-        return lch_fail(err, LOCHAN_CORRUPT, "it does not hold %" PRId64 " positions", cardinality);
-    return LOCHAN_OK;
-}
-
-static lochan_status read_vector(lch_context *ctx, const lch_slice *slice,
-                                 const lch_overlay *overlay, lch_buffer *positions,
-                                 lochan_error *err) {
-    lch_input *input;
-    LCH_TRY(lch_input_open(ctx, overlay->path, &input, err));
-    char *blob = NULL;
-    size_t size = (size_t)overlay->bytes;
-    lochan_status status;
-    if (overlay->bytes < VECTOR_FRAME || overlay->bytes > lch_input_size(input))
-        LCH_CHECK(lch_fail(err, LOCHAN_CORRUPT, "it lies outside the file"));
-    LCH_CHECK(LCH_GOT(blob = lch_alloc(size)));
-    LCH_CHECK(lch_input_read(input, overlay->offset, size, blob, err));
-    status = decode_vector((lch_span){blob, size}, slice, overlay->rows, positions, err);
-done:
-    lch_free(blob);
-    lch_input_close(input);
-    return lch_error_at(err, status, "the deletion vector in %s", overlay->path);
-}
-
 static lochan_status filter_by_path(lch_arena *arena, lch_span path, const lch_filter **out,
                                     lochan_error *err) {
     const lch_expr *condition =
@@ -84,8 +45,11 @@ lochan_status lch_iceberg_read_positions(lch_context *ctx, const lch_table *tabl
                                          const lch_slice *slice, const lch_overlay *overlay,
                                          lch_buffer *positions, lochan_error *err) {
     const lch_entry *entry = overlay->native;
-    if (entry->content_offset >= 0)
-        return read_vector(ctx, slice, overlay, positions, err);
+    if (entry->content_offset >= 0) {
+        lch_stored_vector vector = {overlay->path, overlay->offset, overlay->bytes, overlay->rows};
+        LCH_TRY(lch_deletion_vector_fits(vector.count, slice->path, slice->rows, err));
+        return lch_deletion_vector_read(ctx, vector, positions, err);
+    }
     lch_arena arena = {0};
     lch_vector *rows = NULL;
     lch_slice file = slice_of(overlay);
