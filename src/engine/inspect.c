@@ -71,6 +71,16 @@ static lochan_status sorted_source(lch_arena *arena, lch_text_rows *rows, const 
     return lch_text_rows_source(arena, rows, names, width, out, err);
 }
 
+/* A keyed table's folder may leave its values in doubt, and then stands for them. */
+static void describe_partition(lch_buffer *out, const lch_table *table, const lch_slice *slice) {
+    if (!table->keying || slice->spec->count) {
+        lch_partition_describe(out, slice);
+        return;
+    }
+    const char *folder = slice->path + strlen(table->location) + 1, *end = strrchr(folder, '/');
+    lch_buffer_add(out, folder, end ? (size_t)(end - folder) : 0);
+}
+
 lochan_status lch_show_partitions(lch_context *ctx, lch_arena *arena, const lch_table *table,
                                   lch_source **out, lochan_error *err) {
     static const char *const names[] = {"partition"};
@@ -81,7 +91,7 @@ lochan_status lch_show_partitions(lch_context *ctx, lch_arena *arena, const lch_
     lch_map seen = {0};
     for (size_t i = 0; i < plan->count; i++) {
         lch_buffer buffer = {0};
-        lch_partition_describe(&buffer, plan->slices[i]);
+        describe_partition(&buffer, table, plan->slices[i]);
         const char *text = lch_buffer_finish(&buffer, arena);
         LCH_NEED(text);
         if (!*text || lch_map_get(&seen, lch_span_of(text)))

@@ -46,14 +46,15 @@ static int64_t deleted_positions(const lch_slice *slice) {
 }
 
 /* Plans the version, and starts the schema with its partition tuple. Such a format has one spec
- * for all the files of a version. */
+ * for all the files of a version, but for those of a keyed table whose values are in doubt. */
 static lochan_status plan_files(listing *self, lch_plan **plan, lochan_error *err) {
     const lch_table *table = self->table;
     lch_plan_request request = {self->version, self->version && self->version->schema
                                                    ? self->version->schema
                                                    : table->schema};
     LCH_TRY(lch_table_plan(self->ctx, self->arena, table, &request, plan, err));
-    const lch_spec *spec = (*plan)->count ? (*plan)->slices[0]->spec : table->spec;
+    const lch_spec *spec =
+        (*plan)->count && !table->keying ? (*plan)->slices[0]->spec : table->spec;
     lch_field partition = {"partition", {LCH_STRUCT}};
     for (size_t i = 0; i < spec->count; i++)
         if (lch_partition_is_listed(&spec->fields[i]))
