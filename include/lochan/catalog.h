@@ -25,7 +25,8 @@ typedef struct lochan_catalog lochan_catalog;
  *   threads       how many one call may use; by default the cores available
  *   memory-limit  of one call, such as "512MB"; by default a share of the memory available
  *
- * Other properties are kept and do no harm. */
+ * With escape-formulas set to "true", CSV output keeps text from being read as a spreadsheet
+ * formula. Other properties are kept and do no harm. */
 LOCHAN_API lochan_status lochan_catalog_open(const char *name, const char *const *properties,
                                              lochan_catalog **out, lochan_error *error);
 LOCHAN_API void lochan_catalog_free(lochan_catalog *catalog);

@@ -5,7 +5,7 @@
  *                 so it replaces whatever is there when it commits
  *   key           the columns that an upsert matches on, and a new Hudi table's record key
  *   merge-schema  "true" adds the columns that the table lacks, and widens types
- *   format        of a new table; "iceberg", the default, or "delta"
+ *   format        of a new table; "iceberg", the default, "delta", "hudi" or "hive"
  *   partition-by  of a new table. An existing one must be partitioned the same way
  *
  * `properties` are set on the table. `summary` may be NULL, and gets a line that says what was

@@ -100,10 +100,7 @@ LOCHAN_API lochan_status lochan_transaction_describe(lochan_transaction *transac
 typedef enum lochan_count {
     LOCHAN_ROWS_INSERTED = 0,
     LOCHAN_ROWS_UPDATED = 1,
-    LOCHAN_ROWS_DELETED = 2,
-    LOCHAN_FILES_ADDED = 3,
-    LOCHAN_FILES_REMOVED = 4,
-    LOCHAN_BYTES_ADDED = 5
+    LOCHAN_ROWS_DELETED = 2
 } lochan_count;
 
 /* A total over the operations so far. */

@@ -270,12 +270,7 @@ int64_t lochan_transaction_count(const lochan_transaction *transaction, lochan_c
         return result->rows_updated;
     case LOCHAN_ROWS_DELETED:
         return result->rows_deleted;
-    case LOCHAN_FILES_ADDED:
-        return result->files_added;
-    case LOCHAN_FILES_REMOVED:
-        return result->files_removed;
-    case LOCHAN_BYTES_ADDED:
-        return result->bytes_added;
+    default:
+        return 0;
     }
-    return 0;
 }

@@ -25,3 +25,8 @@ typedef struct lch_arrow_layout {
 lochan_status lch_arrow_layout_import(lch_arena *arena, const struct ArrowSchema *schema,
                                       lch_field *field, lch_arrow_layout *layout,
                                       lochan_error *err);
+
+/* Rows of an array, checked. The vector shares what buffers it can, and keeps `owner` alive. */
+lochan_status lch_arrow_import_rows(const lch_arrow_layout *layout, const struct ArrowArray *array,
+                                    const lch_vector *owner, size_t start, size_t length,
+                                    lch_vector **out, lochan_error *err);

@@ -97,6 +97,13 @@ void lch_field_format_path(lch_buffer *out, const lch_field *root, int32_t id) {
     }
 }
 
+size_t lch_field_leaf_count(const lch_field *root) {
+    size_t count = !lch_is_nested(root->type);
+    for (size_t i = 0; i < root->child_count; i++)
+        count += lch_field_leaf_count(&root->children[i]);
+    return count;
+}
+
 int32_t lch_field_max_id(const lch_field *root) {
     int32_t highest = root->id;
     for (size_t i = 0; i < root->child_count; i++) {

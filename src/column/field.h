@@ -59,6 +59,7 @@ const lch_field *lch_field_locate(const lch_field *root, int32_t id, lch_field_p
 void lch_field_format_path(lch_buffer *out, const lch_field *root, int32_t id);
 
 int32_t lch_field_max_id(const lch_field *root);
+size_t lch_field_leaf_count(const lch_field *root); /* the fields that are not nested */
 
 /* Gives new ids to all below `parent`, after `*last_id`: a struct's children first, then what they
  * hold, as Iceberg does. */

@@ -6,7 +6,7 @@
 #include "engine/maintain.h"
 #include "engine/rewrite.h"
 #include "engine/rules.h"
-#include "file/parquet/units.h"
+#include "file/parquet/reader.h"
 #include "storage/storage.h"
 
 typedef struct {

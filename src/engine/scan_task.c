@@ -18,14 +18,10 @@ typedef struct {
     lch_map overlay_numbers; /* when packing: from an overlay's address to its place above */
 } task_content;
 
-static lch_span address_of(const lch_overlay *const *overlay) {
-    return (lch_span){(const char *)overlay, sizeof *overlay};
-}
-
 static lochan_status list_overlays(lch_arena *arena, task_content *task, const lch_slice *slice,
                                    lochan_error *err) {
     for (size_t i = 0; i < slice->overlay_count; i++) {
-        lch_span key = address_of(&slice->overlays[i]);
+        lch_span key = LCH_BYTES_AT(&slice->overlays[i]);
         if (lch_map_get(&task->overlay_numbers, key))
             continue;
         const size_t *number = lch_arena_copy(arena, &task->overlay_count, sizeof *number);
@@ -80,7 +76,8 @@ static void carry_merge_rule(lch_wire *wire, const lch_field *schema, lch_merge_
 static void carry_overlay_choices(lch_wire *wire, const task_content *task, lch_slice *slice) {
     LCH_WIRE_ARRAY(wire, slice->overlays, slice->overlay_count);
     for (size_t i = 0; i < slice->overlay_count; i++) {
-        const size_t *known = lch_map_get(&task->overlay_numbers, address_of(&slice->overlays[i]));
+        const size_t *known =
+            lch_map_get(&task->overlay_numbers, LCH_BYTES_AT(&slice->overlays[i]));
         size_t number = known ? *known : 0;
         LCH_WIRE_NUMBER(wire, number, 0, INT64_MAX);
         if (!lch_wire_require(wire, number < task->overlay_count))

@@ -4,7 +4,7 @@
 #include "base/tasks.h"
 #include "engine/evolve.h"
 #include "engine/session.h"
-#include "file/parquet/units.h"
+#include "file/parquet/reader.h"
 #include "table/file_scan.h"
 
 /* A column of the table, or one that only files have. */

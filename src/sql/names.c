@@ -4,10 +4,6 @@
 
 #include <strings.h>
 
-static lch_catalog *catalog_of(const lch_run *run) {
-    return run->session->tables->catalog;
-}
-
 static bool is_missing(lochan_status status) {
     return status == LOCHAN_NO_SUCH_TABLE || status == LOCHAN_NO_SUCH_NAMESPACE;
 }
@@ -31,12 +27,12 @@ static lochan_status find_namespace(lch_run *run, const char *parent, const char
                                     const char **out, lochan_error *err) {
     LCH_NEED(*out = parent ? lch_arena_printf(run->arena, "%s.%s", parent, level) : level);
     bool found;
-    LCH_TRY(lch_catalog_has_namespace(run->ctx, catalog_of(run), *out, &found, err));
+    LCH_TRY(lch_catalog_has_namespace(run->ctx, lch_run_catalog(run), *out, &found, err));
     if (found)
         return LOCHAN_OK;
     const char **names = NULL;
     size_t count = 0;
-    lochan_status status = lch_catalog_list_namespaces(run->ctx, run->arena, catalog_of(run),
+    lochan_status status = lch_catalog_list_namespaces(run->ctx, run->arena, lch_run_catalog(run),
                                                        parent, &names, &count, err);
     if (status == LOCHAN_OK)
         *out = match_case(*out, names, count);
@@ -60,15 +56,15 @@ static lochan_status find_table(lch_run *run, lch_address *address, lochan_error
 
 static lochan_status resolve_levels(lch_run *run, lch_name_path levels, const char **out,
                                     lochan_error *err) {
-    if (!catalog_of(run))
+    if (!lch_run_catalog(run))
         return lch_fail(err, LOCHAN_INVALID, "there is no catalog here: name a table by its path");
     if (!levels.count) {
         const char *current = run->session->current_namespace;
         return LCH_GOT(*out =
                            lch_arena_string(run->arena, current ? current : LCH_DEFAULT_NAMESPACE));
     }
-    size_t first =
-        levels.count > 1 && strcasecmp(levels.names[0], lch_catalog_name(catalog_of(run))) == 0;
+    size_t first = levels.count > 1 &&
+                   strcasecmp(levels.names[0], lch_catalog_name(lch_run_catalog(run))) == 0;
     *out = NULL;
     for (size_t i = first; i < levels.count; i++)
         LCH_TRY(find_namespace(run, *out, levels.names[i], out, err));
@@ -99,9 +95,9 @@ static lochan_status split_format(lch_run *run, lch_sql_name *name, const char *
             lch_session_format(run->session->tables, names[0], &known, &ignored) != LOCHAN_OK)
             return LOCHAN_OK;
         bool is_namespace = false;
-        if (catalog_of(run))
-            LCH_TRY(
-                lch_catalog_has_namespace(run->ctx, catalog_of(run), names[0], &is_namespace, err));
+        if (lch_run_catalog(run))
+            LCH_TRY(lch_catalog_has_namespace(run->ctx, lch_run_catalog(run), names[0],
+                                              &is_namespace, err));
         if (is_namespace)
             return LOCHAN_OK;
     }
@@ -113,7 +109,7 @@ static lochan_status split_format(lch_run *run, lch_sql_name *name, const char *
 
 static lochan_status catalog_address(lch_run *run, lch_name_path parts, lch_address *out,
                                      lochan_error *err) {
-    *out = (lch_address){.catalog = catalog_of(run), .name = parts.names[parts.count - 1]};
+    *out = (lch_address){.catalog = lch_run_catalog(run), .name = parts.names[parts.count - 1]};
     parts.count--;
     LCH_TRY(resolve_levels(run, parts, &out->namespace, err));
     return find_table(run, out, err);

@@ -22,6 +22,11 @@ typedef struct {
     const char *new_namespace; /* from USE */
 } lch_run;
 
+/* NULL where tables have only paths. */
+static inline struct lch_catalog *lch_run_catalog(const lch_run *run) {
+    return run->session->tables->catalog;
+}
+
 typedef lochan_status lch_statement_runner(lch_run *run, const lch_statement *statement,
                                            lochan_error *err);
 lch_statement_runner lch_run_select, lch_run_explain;

@@ -6,16 +6,12 @@
 
 #include <ctype.h>
 
-static lch_catalog *catalog_of(const lch_run *run) {
-    return run->session->tables->catalog;
-}
-
 lochan_status lch_run_create_namespace(lch_run *run, const lch_statement *statement,
                                        lochan_error *err) {
     const char *name;
     LCH_TRY(lch_resolve_namespace(run, &statement->name, &name, err));
-    lochan_status status =
-        lch_catalog_create_namespace(run->ctx, catalog_of(run), name, &statement->properties, err);
+    lochan_status status = lch_catalog_create_namespace(run->ctx, lch_run_catalog(run), name,
+                                                        &statement->properties, err);
     if (status == LOCHAN_NAMESPACE_EXISTS && statement->lenient) {
         lch_run_summarize(run, "Namespace %s already exists", name);
         return LOCHAN_OK;
@@ -25,7 +21,7 @@ lochan_status lch_run_create_namespace(lch_run *run, const lch_statement *statem
 }
 
 static lochan_status drop_with_contents(lch_run *run, const char *name, lochan_error *err) {
-    lch_catalog *catalog = catalog_of(run);
+    lch_catalog *catalog = lch_run_catalog(run);
     const char **names = NULL;
     size_t count = 0;
     LCH_TRY(lch_catalog_list_namespaces(run->ctx, run->arena, catalog, name, &names, &count, err));
@@ -56,9 +52,9 @@ lochan_status lch_run_drop_namespace(lch_run *run, const lch_statement *statemen
     if (strcmp(name, LCH_DEFAULT_NAMESPACE) == 0)
         return lch_run_fail(run, statement->name.at, err,
                             "the namespace default always exists, and cannot be dropped");
-    lochan_status status = statement->cascade
-                               ? drop_with_contents(run, name, err)
-                               : lch_catalog_drop_namespace(run->ctx, catalog_of(run), name, err);
+    lochan_status status =
+        statement->cascade ? drop_with_contents(run, name, err)
+                           : lch_catalog_drop_namespace(run->ctx, lch_run_catalog(run), name, err);
     if (status == LOCHAN_NO_SUCH_NAMESPACE && statement->lenient) {
         lch_run_summarize(run, "Namespace %s does not exist", name);
         return LOCHAN_OK;
@@ -72,8 +68,8 @@ lochan_status lch_run_describe_namespace(lch_run *run, const lch_statement *stat
     const char *name;
     lch_options properties = {0};
     LCH_TRY(lch_resolve_namespace(run, &statement->name, &name, err));
-    lochan_status status = lch_catalog_namespace_properties(run->ctx, run->arena, catalog_of(run),
-                                                            name, &properties, err);
+    lochan_status status = lch_catalog_namespace_properties(
+        run->ctx, run->arena, lch_run_catalog(run), name, &properties, err);
     LCH_TRY(lch_run_blame(run, statement->name.at, status, err));
     return lch_show_properties(run->arena, &properties, NULL, &run->rows, err);
 }
@@ -82,7 +78,7 @@ lochan_status lch_run_use(lch_run *run, const lch_statement *statement, lochan_e
     const char *name;
     bool found;
     LCH_TRY(lch_resolve_namespace(run, &statement->name, &name, err));
-    LCH_TRY(lch_catalog_has_namespace(run->ctx, catalog_of(run), name, &found, err));
+    LCH_TRY(lch_catalog_has_namespace(run->ctx, lch_run_catalog(run), name, &found, err));
     if (!found) {
         lch_error_set(err, LOCHAN_NO_SUCH_NAMESPACE,
                       "namespace %s does not exist: SHOW NAMESPACES lists those that do", name);
@@ -134,7 +130,7 @@ lochan_status lch_run_show_namespaces(lch_run *run, const lch_statement *stateme
     const char *parent, **names = NULL;
     size_t count = 0;
     LCH_TRY(lch_resolve_namespace(run, &statement->name, &parent, err));
-    lochan_status status = lch_catalog_list_namespaces(run->ctx, run->arena, catalog_of(run),
+    lochan_status status = lch_catalog_list_namespaces(run->ctx, run->arena, lch_run_catalog(run),
                                                        statement->name.parts.count ? parent : NULL,
                                                        &names, &count, err);
     LCH_TRY(lch_run_blame(run, statement->name.at, status, err));
@@ -150,8 +146,8 @@ lochan_status lch_run_show_tables(lch_run *run, const lch_statement *statement, 
     const char *namespace, **names = NULL;
     size_t count = 0;
     LCH_TRY(lch_resolve_namespace(run, &statement->name, &namespace, err));
-    lochan_status status = lch_catalog_list_tables(run->ctx, run->arena, catalog_of(run), namespace,
-                                                   &names, &count, err);
+    lochan_status status = lch_catalog_list_tables(run->ctx, run->arena, lch_run_catalog(run),
+                                                   namespace, &names, &count, err);
     LCH_TRY(lch_run_blame(run, statement->name.at, status, err));
     lch_text_rows rows = {0};
     for (size_t i = 0; i < count; i++)

@@ -50,6 +50,9 @@ lochan_status lch_parquet_page_bounds(const lch_parquet_file *file, lch_arena *a
 /* The footer's statistics of any leaf over the whole file. The file owns their bytes. */
 lch_column_stats lch_parquet_file_stats(const lch_parquet_file *file, const lch_field *leaf);
 
+/* Whether a leaf that is read in microseconds is stored in milliseconds. */
+bool lch_parquet_counts_millis(const lch_parquet_file *file, const lch_field *leaf);
+
 /* Reading ahead, for a file that is remote and was too large to fetch whole. Before threads share
  * it, load its page indexes if they will be used, name what is wanted, and then start the fetch. */
 bool lch_parquet_is_remote(const lch_parquet_file *file);

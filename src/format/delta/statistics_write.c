@@ -34,13 +34,6 @@ typedef struct {
     size_t leaf;
 } chooser;
 
-static size_t count_leaves(const lch_field *field) {
-    size_t count = !lch_is_nested(field->type);
-    for (size_t i = 0; i < field->child_count; i++)
-        count += count_leaves(&field->children[i]);
-    return count;
-}
-
 /* A listed struct stands for all of its fields. */
 static bool is_listed(const chooser *self, size_t depth) {
     for (size_t i = 0; i < self->path_count; i++) {
@@ -71,7 +64,7 @@ static lochan_status choose(chooser *self, const lch_field *parent, const lch_fi
         } else {
             wanted = self->by_name ? is_listed(self, depth + 1) : self->room-- > 0;
             wanted &= !lch_is_nested(field->type);
-            self->leaf += count_leaves(field);
+            self->leaf += lch_field_leaf_count(field);
         }
         if (wanted)
             LCH_PUSH(self->arena, out->children, out->child_count, column);

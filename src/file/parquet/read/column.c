@@ -103,13 +103,6 @@ done:
     return name_column(column, status, err);
 }
 
-static size_t count_leaves(const lch_field *field) {
-    size_t count = !lch_is_nested(field->type);
-    for (size_t i = 0; i < field->child_count; i++)
-        count += count_leaves(&field->children[i]);
-    return count;
-}
-
 static lochan_status open_leaves(lch_parquet_column *column, size_t group, const lch_field *field,
                                  lochan_error *err) {
     if (!lch_is_nested(field->type))
@@ -124,7 +117,7 @@ lochan_status lch_parquet_column_open(const lch_parquet_file *file, size_t group
                                       const lch_field *field, lch_parquet_column **out,
                                       lochan_error *err) {
     lch_parquet_column *column =
-        lch_alloc_zeroed(1, sizeof *column + count_leaves(field) * sizeof *column->leaves);
+        lch_alloc_zeroed(1, sizeof *column + lch_field_leaf_count(field) * sizeof *column->leaves);
     LCH_NEED(column);
     column->file = file;
     column->field = field;

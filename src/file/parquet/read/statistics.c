@@ -163,3 +163,7 @@ lch_column_stats lch_parquet_file_stats(const lch_parquet_file *file, const lch_
         stats.min = stats.max = (lch_value){0};
     return stats;
 }
+
+bool lch_parquet_counts_millis(const lch_parquet_file *file, const lch_field *leaf) {
+    return file->leaves[file->nodes[leaf->ordinal].leaf].conversion == LCH_CONVERT_MILLIS;
+}
