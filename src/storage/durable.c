@@ -62,6 +62,30 @@ static lochan_status link_new(const char *from, const char *to, lochan_error *er
     return in_doubt && access(to, F_OK) == 0 ? err->status = LOCHAN_COMMIT_UNKNOWN : status;
 }
 
+static lochan_status publish_draft(lch_context *ctx, const char *draft, const char *path,
+                                   const char *folder, lochan_error *err) {
+    lochan_error ignored;
+    lochan_status status = folder ? lch_local_sync(draft, err) : lch_no_memory(err);
+    if (status == LOCHAN_OK)
+        status = link_new(draft, path, err);
+    lch_storage_remove(ctx, draft, &ignored);
+    if (status == LOCHAN_OK && lch_local_sync(folder, err) != LOCHAN_OK)
+        return lch_fail(err, LOCHAN_COMMIT_UNKNOWN,
+                        "the commit is visible, but may not survive a power loss: %s",
+                        err->message);
+    return status;
+}
+
+lochan_status lch_storage_publish_draft(lch_context *ctx, const char *draft, const char *path,
+                                        lochan_error *err) {
+    LCH_TRY(lch_local_path(draft, &draft, err));
+    LCH_TRY(lch_local_path(path, &path, err));
+    lch_arena arena = {0};
+    lochan_status status = publish_draft(ctx, draft, path, lch_path_parent(&arena, path), err);
+    lch_arena_free(&arena);
+    return status;
+}
+
 lochan_status lch_storage_publish(lch_context *ctx, const char *path, lch_span content,
                                   lochan_error *err) {
     if (lch_path_is_remote(path))
@@ -69,19 +93,10 @@ lochan_status lch_storage_publish(lch_context *ctx, const char *path, lch_span c
     LCH_TRY(lch_local_path(path, &path, err));
     lch_arena arena = {0};
     lochan_status status;
-    lochan_error ignored;
-    const char *temporary = lch_local_temporary(&arena, path);
-    const char *folder = lch_path_parent(&arena, path);
-    LCH_CHECK(LCH_GOT(temporary && folder));
-    LCH_CHECK(lch_storage_write(ctx, temporary, content, err));
-    status = lch_local_sync(temporary, err);
-    if (status == LOCHAN_OK)
-        status = link_new(temporary, path, err);
-    lch_storage_remove(ctx, temporary, &ignored);
-    if (status == LOCHAN_OK && lch_local_sync(folder, err) != LOCHAN_OK)
-        status =
-            lch_fail(err, LOCHAN_COMMIT_UNKNOWN,
-                     "the commit is visible, but may not survive a power loss: %s", err->message);
+    const char *draft = lch_local_temporary(&arena, path);
+    LCH_CHECK(LCH_GOT(draft));
+    LCH_CHECK(lch_storage_write(ctx, draft, content, err));
+    status = publish_draft(ctx, draft, path, lch_path_parent(&arena, path), err);
 done:
     lch_arena_free(&arena);
     return status;

@@ -74,6 +74,11 @@ lochan_status lch_storage_sync(lch_context *ctx, const char *root, const char *c
 lochan_status lch_storage_publish(lch_context *ctx, const char *path, lch_span content,
                                   lochan_error *err);
 
+/* The same, on a disk only and into a folder that exists, for a file that was written as `draft`.
+ * That name goes in any case. LOCHAN_NO_SUCH_FILE: someone removed it first. */
+lochan_status lch_storage_publish_draft(lch_context *ctx, const char *draft, const char *path,
+                                        lochan_error *err);
+
 /* Atomically replaces a small file if its content is still `expected`, as for a lock, which
  * lch_storage_publish creates. LOCHAN_CONFLICT: it differs or is gone. LOCHAN_COMMIT_UNKNOWN: it
  * may have been replaced. No content should ever be used twice. */

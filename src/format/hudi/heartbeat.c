@@ -12,7 +12,7 @@ static void *beat(void *state) {
     pthread_mutex_lock(&self->lock);
     while (!self->stopping) {
         struct timespec due;
-        clock_gettime(CLOCK_REALTIME, &due);
+        clock_gettime(CLOCK_MONOTONIC, &due);
         due.tv_sec += LCH_HUDI_HEARTBEAT_MS / 1000;
         if (pthread_cond_timedwait(&self->wake, &self->lock, &due) != 0)
             lch_storage_replace(&self->ctx, self->path, lch_span_of(self->claim.text), &ignored);
@@ -23,8 +23,12 @@ static void *beat(void *state) {
 
 lochan_status lch_hudi_heartbeat_start(lch_context *ctx, const char *path, lch_hudi_heartbeat *self,
                                        lochan_error *err) {
-    *self = (lch_hudi_heartbeat){lch_context_aside(ctx), path, .lock = PTHREAD_MUTEX_INITIALIZER,
-                                 .wake = PTHREAD_COND_INITIALIZER};
+    *self = (lch_hudi_heartbeat){lch_context_aside(ctx), path, .lock = PTHREAD_MUTEX_INITIALIZER};
+    pthread_condattr_t steady; /* so that a clock that is set back does not silence it */
+    pthread_condattr_init(&steady);
+    pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
+    pthread_cond_init(&self->wake, &steady);
+    pthread_condattr_destroy(&steady);
     lch_claim_start(&self->claim);
     LCH_TRY(lch_storage_replace(ctx, path, lch_span_of(self->claim.text), err));
     sigset_t all, before; /* signals are the program's */

@@ -82,6 +82,18 @@ static lochan_status try_to_take(lch_hudi_lock *lock, lch_arena *arena, lochan_e
     return free ? take_over(lock, arena, content, err) : LOCHAN_CONFLICT;
 }
 
+/* A former holder may be asleep between its last look at the lock and its commit. It publishes
+ * from a draft that it wrote before that look, so without the draft it cannot. */
+static lochan_status remove_drafts(lch_hudi_lock *lock, lch_arena *arena, lochan_error *err) {
+    lch_file_info *drafts;
+    size_t count = 0;
+    if (lock->drafts)
+        LCH_TRY(lch_storage_list(&lock->ctx, arena, lock->drafts, false, &drafts, &count, err));
+    for (size_t i = 0; i < count; i++)
+        LCH_TRY(lch_storage_remove(&lock->ctx, drafts[i].path, err));
+    return LOCHAN_OK;
+}
+
 lochan_status lch_hudi_lock_take(lch_context *ctx, lch_arena *arena, const lch_table *table,
                                  lch_hudi_lock *lock, lochan_error *err) {
     lock->ctx = lch_context_aside(ctx);
@@ -89,6 +101,8 @@ lochan_status lch_hudi_lock_take(lch_context *ctx, lch_arena *arena, const lch_t
                                         lch_path_is_remote(table->location)
                                             ? LCH_HUDI_FOLDER "/.locks/table_lock.json"
                                             : LCH_HUDI_FOLDER "/lock"));
+    if (!lch_path_is_remote(table->location))
+        LCH_NEED(lock->drafts = lch_path_join(arena, table->location, LCH_HUDI_FOLDER "/.drafts"));
     lch_claim_start(&lock->claim);
     int64_t started_us = lch_steady_clock_us();
     for (int64_t pause = FIRST_PAUSE_US;; pause = LCH_MIN(2 * pause, LONGEST_PAUSE_US)) {
@@ -96,7 +110,7 @@ lochan_status lch_hudi_lock_take(lch_context *ctx, lch_arena *arena, const lch_t
         lochan_status status = try_to_take(lock, &scratch, err);
         lch_arena_free(&scratch);
         if (status != LOCHAN_CONFLICT)
-            return status;
+            return status == LOCHAN_OK ? remove_drafts(lock, arena, err) : status;
         if ((lch_steady_clock_us() - started_us) / 1000 > LONGEST_WAIT_MS)
             return lch_fail(err, LOCHAN_IO,
                             "other writers held the lock %s for %d minutes: try again when they "
@@ -119,16 +133,38 @@ static lochan_status check_content(lch_hudi_lock *lock, lochan_error *err) {
     return status;
 }
 
+static lochan_status taken_over(const lch_hudi_lock *lock, lochan_error *err) {
+    return lch_fail(err, LOCHAN_CONFLICT, "another writer took over the lock %s", lock->path);
+}
+
 lochan_status lch_hudi_lock_confirm(lch_hudi_lock *lock, lochan_error *err) {
     lch_span ours = lch_span_of(lock->content);
     lochan_status status = LOCHAN_OK;
-    if (lch_wall_clock_ms() - lock->written_ms > RENEW_AFTER_MS)
+    int64_t age = lch_wall_clock_ms() - lock->written_ms;
+    if (age > RENEW_AFTER_MS || age < 0) /* a clock that went back hides the age */
         status = put(lock, &ours, false, err);
     else if (!lch_path_is_remote(lock->path))
         status = check_content(lock, err);
-    if (status == LOCHAN_CONFLICT)
-        return lch_fail(err, LOCHAN_CONFLICT, "another writer took over the lock %s", lock->path);
-    return status;
+    return status == LOCHAN_CONFLICT ? taken_over(lock, err) : status;
+}
+
+lochan_status lch_hudi_lock_publish(lch_context *ctx, lch_arena *arena, lch_hudi_lock *lock,
+                                    const char *path, lch_span content, lochan_error *err) {
+    if (!lock->drafts) {
+        LCH_TRY(lch_hudi_lock_confirm(lock, err));
+        return lch_storage_publish(ctx, path, content, err);
+    }
+    const char *draft;
+    lochan_error ignored;
+    LCH_NEED(draft = lch_arena_printf(arena, "%s/%" PRIx64, lock->drafts, lch_random()));
+    lochan_status status = lch_storage_write(ctx, draft, content, err);
+    if (status == LOCHAN_OK)
+        status = lch_hudi_lock_confirm(lock, err);
+    if (status == LOCHAN_OK)
+        status = lch_storage_publish_draft(ctx, draft, path, err);
+    else
+        lch_storage_remove(&lock->ctx, draft, &ignored);
+    return status == LOCHAN_NO_SUCH_FILE ? taken_over(lock, err) : status;
 }
 
 void lch_hudi_lock_release(lch_hudi_lock *lock) {

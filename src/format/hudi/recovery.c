@@ -10,8 +10,8 @@
 
 #include <inttypes.h>
 
-#define SILENCE_MS (6 * LCH_HUDI_HEARTBEAT_MS) /* after which Lochan's own writer counts as dead   \
-                                                */
+/* After this, Lochan's own writer counts as dead. */
+#define SILENCE_MS (6 * LCH_HUDI_HEARTBEAT_MS)
 
 static const char *trace_path(lch_arena *arena, const lch_table *table, const char *folder,
                               lch_hudi_time begun) {
@@ -112,6 +112,7 @@ static lochan_status roll_back(lch_hudi_turn *turn, const lch_hudi_entry *target
     LCH_TRY(lch_hudi_drop_metadata_table(turn, err));
     LCH_TRY(lch_hudi_lock_confirm(&turn->lock, err));
     LCH_TRY(remove_entries(turn, target->begun, false, err));
+    LCH_TRY(lch_hudi_lock_confirm(&turn->lock, err)); /* or its writer may have committed since */
     LCH_TRY(lch_hudi_walk(turn->ctx, &turn->arena, turn->table, &stored, err));
     for (size_t i = 0; i < stored.count; i++)
         if (stored.files[i].time == target->begun)
@@ -142,7 +143,7 @@ static lochan_status judge_heartbeats(lch_hudi_turn *turn, lch_map *verdicts, lo
             continue;
         LCH_NEW(&turn->arena, found, 1);
         LCH_TRY(judge_heartbeat(turn, &files[i], found, err));
-        LCH_NEED(lch_map_put(verdicts, &turn->arena, lch_hudi_time_key(&begun), found));
+        LCH_NEED(lch_map_put(verdicts, &turn->arena, LCH_BYTES_AT(&begun), found));
         turn->newest = LCH_MAX(turn->newest, begun);
         const lch_hudi_entry *entry = lch_hudi_find_entry(turn, begun, LCH_HUDI_REQUESTED);
         if (found->is_dead && (!entry || (!entry->pending && turn->properties.path)))
@@ -170,7 +171,7 @@ lochan_status lch_hudi_recover(lch_hudi_turn *turn, lochan_error *err) {
         const lch_hudi_entry *entry = &listing->entries[i];
         if (!lch_hudi_is_write(entry) || (i + 1 < listing->count && entry[1].begun == entry->begun))
             continue;
-        const verdict *found = lch_map_get(&verdicts, lch_hudi_time_key(&entry->begun));
+        const verdict *found = lch_map_get(&verdicts, LCH_BYTES_AT(&entry->begun));
         verdict silent;
         if (!entry->pending && !turn->properties.path)
             LCH_TRY(undo_creation(turn, entry, found, err));

@@ -66,8 +66,11 @@ lochan_status lch_hudi_put_entry(lch_hudi_turn *turn, lch_hudi_entry entry, lch_
                                  lochan_error *err) {
     const char *path;
     LCH_NEED(path = entry_path(&turn->arena, turn->table, entry));
-    LCH_TRY(lch_hudi_lock_confirm(&turn->lock, err));
-    lochan_status status = lch_storage_publish(turn->ctx, path, content, err);
+    if (!turn->listing.count && turn->lock.drafts)
+        LCH_TRY(lch_storage_make_folder(turn->ctx, lch_hudi_state_of(turn->table)->timeline.folder,
+                                        err));
+    lochan_status status =
+        lch_hudi_lock_publish(turn->ctx, &turn->arena, &turn->lock, path, content, err);
     if (status == LOCHAN_COMMIT_UNKNOWN && !lch_hudi_is_commit(&entry))
         return lch_fail(err, LOCHAN_IO, "cannot be sure that %s was written", path);
     return status;
@@ -112,7 +115,8 @@ lochan_status lch_hudi_put_properties(lch_hudi_turn *turn, const lch_options *pr
     if (file->path && !replaces) /* what a crash left of it, beside its backup */
         LCH_TRY(lch_hudi_remove(turn->ctx, &path, 1, err));
     LCH_TRY(replaces ? lch_storage_swap(turn->ctx, path, file->text, lch_span_of(text), err)
-                     : lch_storage_publish(turn->ctx, path, lch_span_of(text), err));
+                     : lch_hudi_lock_publish(turn->ctx, &turn->arena, &turn->lock, path,
+                                             lch_span_of(text), err));
     file->path = path;
     file->text = lch_span_of(text);
     return LOCHAN_OK;

@@ -14,6 +14,7 @@ static lochan_status announce(lch_hudi_turn *turn, lch_hudi_write *write, lochan
     const char *location = write->table->location, *path;
     LCH_TRY(lch_hudi_recover(turn, err));
     write->begun = lch_hudi_next_time(turn);
+    write->seen_ms = lch_wall_clock_ms();
     write->time[lch_format_int64(write->time, write->begun)] = '\0';
     LCH_NEED(path = lch_arena_printf(&write->arena, "%s/" LCH_HUDI_HEARTBEATS "/%s", location,
                                      write->time));
@@ -41,6 +42,14 @@ lochan_status lch_hudi_begin(lch_context *ctx, const lch_table *table, lch_opera
     }
     lch_hudi_turn_end(&turn);
     return status;
+}
+
+lochan_status lch_hudi_rolled_back(const lch_hudi_write *write, lochan_error *err) {
+    return lch_fail(err, LOCHAN_IO,
+                    "another writer rolled back this write to %s. Nothing was committed: try "
+                    "again. A Spark job that writes at the same time needs "
+                    "hoodie.clean.failed.writes.policy=LAZY",
+                    write->table->label);
 }
 
 /* Each step only if all before it worked, so that the next writer can finish what is left. */
@@ -177,12 +186,31 @@ static lochan_status note_file(lch_hudi_write *write, const char *path, lochan_e
     return LOCHAN_OK;
 }
 
+/* After a long pause the instant may be gone and the timeline archived past it. Readers would take
+ * further files for those of an archived commit. */
+static lochan_status need_instant(lch_context *ctx, lch_arena *arena, lch_hudi_write *write,
+                                  lochan_error *err) {
+    int64_t now = lch_wall_clock_ms(), age = now - write->seen_ms;
+    if (age >= 0 && age < LCH_HUDI_HEARTBEAT_MS)
+        return LOCHAN_OK;
+    lch_hudi_entry inflight = {write->begun, 0, write->actions[0], LCH_HUDI_INFLIGHT};
+    const char *folder = lch_hudi_state_of(write->table)->timeline.folder, *path;
+    lch_file_info info;
+    LCH_NEED(path = lch_hudi_entry_path(arena, folder, &inflight));
+    LCH_TRY(lch_storage_stat(ctx, path, &info, err));
+    if (!info.exists)
+        return lch_hudi_rolled_back(write, err);
+    write->seen_ms = now;
+    return LOCHAN_OK;
+}
+
 /* Spark's rollback removes only the files that have a marker. */
 static lochan_status mark_file(lch_context *ctx, lch_arena *arena, lch_hudi_write *write,
                                lch_span partition, const char *name, const char *kind,
                                const char **out, lochan_error *err) {
     const char *location = write->table->location, *below, *marker;
     LCH_NEED(name);
+    LCH_TRY(need_instant(ctx, arena, write, err));
     LCH_NEED(below = lch_arena_printf(arena, "%.*s%s%s", (int)partition.size, partition.data,
                                       partition.size ? "/" : "", name));
     LCH_NEED(marker = lch_arena_printf(arena, "%s/" LCH_HUDI_MARKERS "/%s/%s.marker.%s", location,

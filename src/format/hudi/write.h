@@ -13,6 +13,7 @@ typedef struct {
     char time[LCH_NUMBER_TEXT];
     const char *actions[2]; /* that it was announced with, and that it turned out to be, or NULL */
     lch_hudi_heartbeat heartbeat;
+    _Atomic int64_t seen_ms; /* when it was last known to be on the timeline */
     bool committed;
 
     pthread_mutex_t lock; /* for the rest */
@@ -28,6 +29,9 @@ typedef struct {
 lochan_status lch_hudi_begin(lch_context *ctx, const lch_table *table, lch_operation operation,
                              lch_written *written, lochan_error *err);
 void lch_hudi_end(lch_context *ctx, lch_written *written, bool abandoned);
+
+/* The failure of a write that another writer took for dead. */
+lochan_status lch_hudi_rolled_back(const lch_hudi_write *write, lochan_error *err);
 
 lochan_status lch_hudi_place(lch_context *ctx, lch_arena *arena, const lch_table *table,
                              const lch_slice *previous, lch_written *written, lch_row_place *place,
