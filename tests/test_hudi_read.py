@@ -58,6 +58,14 @@ def test_deletes_obey_their_ordering_value_if_they_have_one(lochan, table):
     assert read(lochan, table) == [(2, "b", 10), (7, "back", -1)]
 
 
+def test_an_update_outlives_a_ranked_delete_of_its_new_key(lochan, tmp_path):
+    table = started(tmp_path)
+    table.log(2, deletes(2, [(1, 99)]))
+    table.commit(2)
+    lochan.sql(f"UPDATE {table.sql} SET id = 1 WHERE id = 2")
+    assert [row[:2] for row in read(lochan, table)] == [(1, "b"), (3, "c")]
+
+
 def test_a_row_can_be_marked_as_deleted(lochan, tmp_path):
     table = started(tmp_path)
     table.columns = {**COLUMNS, "_hoodie_is_deleted": "boolean"}
@@ -158,6 +166,18 @@ def test_a_write_that_overlaps_a_compaction_follows_it(lochan, tmp_path):
     archived = pa.table({"instantTime": [at(1), at(2)], "completionTime": [at(1), at(4)]})
     pq.write_table(archived, table.timeline / "history" / f"{at(1)}_{at(2)}_0.parquet")
     assert read(lochan, table)[0] == (1, "slow", 11)
+
+
+def test_a_time_shows_no_write_that_began_after_it(lochan, tmp_path):
+    table = Table(tmp_path / "t")
+    table.base(1, FIRST)
+    table.commit(1)
+    table.base(4, [(4, "quick", 1)], group="b")
+    table.commit(4)
+    table.base(2, [(5, "slow", 1)], group="c")
+    table.commit(2, done=5)
+    assert read(lochan, table, "TIMESTAMP AS OF '2024-01-01 00:00:03'") == FIRST
+    assert len(read(lochan, table, "TIMESTAMP AS OF '2024-01-01 00:00:06'")) == 5
 
 
 def test_history_and_time_travel(lochan, table):

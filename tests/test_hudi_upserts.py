@@ -106,6 +106,26 @@ def test_a_deleted_key_comes_back_with_any_rank(lochan, type_):
 
 
 @each_type
+def test_a_row_that_is_marked_as_deleted_removes_its_key(lochan, type_):
+    ids = "SELECT id FROM t ORDER BY id"
+    check(
+        lochan,
+        f"CREATE TABLE t (id INT, ts INT, _hoodie_is_deleted BOOLEAN) {using(type_)}",
+        "INSERT INTO t VALUES (1, 5, false), (2, 5, NULL), (3, 5, false), (4, 5, false)",
+        "INSERT INTO t VALUES (1, 9, true), (2, 4, true), (3, 6, true), (3, 7, false)",
+        "INSERT INTO t VALUES (7, 1, true)",
+        (ids, [(2,), (3,), (4,)]),
+        "INSERT INTO t VALUES (1, 6, false), (4, 6, false), (4, 6, true), (8, 1, NULL)",
+        "UPDATE t SET _hoodie_is_deleted = true WHERE id = 2",
+        (ids, [(1,), (3,), (8,)]),
+        "INSERT OVERWRITE t VALUES (1, 1, true), (9, 1, false)",
+        (ids, [(9,)]),
+        "INSERT INTO t VALUES (9, 1, true)",
+        (ids, []),
+    )
+
+
+@each_type
 def test_update_sets_any_column_but_merges_no_rows(lochan, type_):
     check(
         lochan,

@@ -302,3 +302,12 @@ def test_a_failed_creation_leaves_no_file(table):
 def test_purging_removes_every_file(table):
     table.run(create("mor"), FIRST, SECOND, VACUUM, "DROP TABLE {} PURGE")
     assert not [path for path in table.path.rglob("*") if path.is_file()]
+
+
+def test_every_partition_is_listed(table):
+    rows = "(1, '', 1, NULL), (2, '', 1, 'default'), (3, '', 1, 'x')"
+    table.run(create(), f"INSERT INTO {{}} VALUES {rows}")
+    names = ["part=__HIVE_DEFAULT_PARTITION__", "part=default", "part=x"]
+    assert table.run("SHOW PARTITIONS {}") == [(name,) for name in names]
+    listed = table.run(f"SELECT partition.part FROM '{table.path}'.partitions")
+    assert listed == [(None,), ("default",), ("x",)]

@@ -92,8 +92,9 @@ static bool format_widens(const lch_format *format, lch_type from, lch_type to) 
     return format->widens(from, to);
 }
 
-lochan_status lch_new_field(lch_transaction *txn, const lch_field *field, int32_t *last_id,
-                            lch_field *out, lochan_error *err) {
+/* A copy of `field` in the types that the table stores, numbered after `*last_id`. */
+static lochan_status new_field(lch_transaction *txn, const lch_field *field, int32_t *last_id,
+                               lch_field *out, lochan_error *err) {
     lch_field holder = {
         .name = "", .type = LCH_TYPE(LCH_STRUCT), .children = (lch_field *)field, .child_count = 1};
     lch_field *stored;
@@ -160,7 +161,7 @@ static lochan_status add_field(draft *work, lch_field *parent, const lch_field *
                                lochan_error *err) {
     LCH_TRY(check_name_free(work, parent, NULL, field->name, err));
     lch_field added;
-    LCH_TRY(lch_new_field(work->txn, field, &work->last_id, &added, err));
+    LCH_TRY(new_field(work->txn, field, &work->last_id, &added, err));
     work->edited = true;
     return append_child(&work->txn->arena, parent, &added, err);
 }
@@ -289,7 +290,7 @@ static lochan_status retype_column(draft *work, const lch_column_edit *edit, lch
                         .comment = place.field->comment};
     lch_field stored;
     int32_t last_id = work->last_id;
-    LCH_TRY(lch_new_field(work->txn, &wanted, &last_id, &stored, err));
+    LCH_TRY(new_field(work->txn, &wanted, &last_id, &stored, err));
     bool widens = field_widens(work->txn->table->format, place.field, &stored, place.in_key);
     if (widens && lch_field_same_shape(place.field, &stored))
         return LOCHAN_OK;

@@ -3,10 +3,8 @@
 #include "engine/cover.h"
 #include "engine/inspect.h"
 #include "engine/query.h"
+#include "engine/shelves.h"
 
-/* A bucket of identities is joined into one batch, whose offsets have 31 bits. */
-#define LARGEST_BUDGET (INT64_C(512) << 20)
-#define SMALLEST_BUDGET (INT64_C(64) << 10)
 #define INDEX_BYTES_PER_ROW 40
 
 /* Row numbers have 32 bits. */
@@ -14,10 +12,6 @@
 
 /* Past this, sorting a list of keys for the pruner costs more than it saves over their range. */
 #define MOST_LISTED_KEYS 500000
-
-int64_t lch_keyed_budget(const lch_context *ctx) {
-    return LCH_MIN(LCH_MAX(ctx->memory_limit / 8, SMALLEST_BUDGET), LARGEST_BUDGET);
-}
 
 static lochan_status with_number_field(lch_arena *arena, const lch_field *schema, lch_field *out,
                                        lochan_error *err) {
@@ -28,15 +22,23 @@ static lochan_status with_number_field(lch_arena *arena, const lch_field *schema
     return LOCHAN_OK;
 }
 
+static void free_buffer(void *buffer) {
+    lch_buffer_free(buffer);
+}
+
 lochan_status lch_arrivals_new(lch_context *ctx, lch_arena *arena, const lch_table *table,
                                lch_store *store, lch_arrivals **out, lochan_error *err) {
     lch_arrivals *arrivals;
     LCH_NEW(arena, arrivals, 1);
     *arrivals = (lch_arrivals){ctx, .rows = store};
     if (!store)
-        LCH_TRY(lch_store_new(arena, lch_keyed_budget(ctx), &arrivals->rows, err));
+        LCH_TRY(lch_store_new(arena, lch_rows_budget(ctx), &arrivals->rows, err));
     arrivals->first_batch = arrivals->end_batch = lch_store_count(arrivals->rows);
-    LCH_TRY(lch_store_new(arena, lch_keyed_budget(ctx) / 2, &arrivals->identities, err));
+    LCH_TRY(lch_store_new(arena, lch_rows_budget(ctx) / 2, &arrivals->identities, err));
+    if (table->keying->deleted) {
+        LCH_NEW(arena, arrivals->deletes, 1);
+        LCH_NEED(lch_arena_defer(arena, free_buffer, arrivals->deletes));
+    }
     LCH_TRY(lch_identity_new(arena, table, &arrivals->identity, err));
     LCH_TRY(with_number_field(arena, table->schema, &arrivals->row_schema, err));
     *out = arrivals;
@@ -75,12 +77,29 @@ static lochan_status keep_numbered(lch_store *store, const lch_vector *batch,
     return status;
 }
 
+static lochan_status note_deletes(lch_arrivals *arrivals, const lch_vector *batch,
+                                  lochan_error *err) {
+    const lch_table *table = arrivals->identity->table;
+    lch_vector *flags;
+    char *room;
+    LCH_NEED(room = lch_buffer_reserve(arrivals->deletes, batch->length + 1));
+    LCH_TRY(lch_vector_flatten(batch->children[table->keying->deleted - table->schema->children],
+                               &flags, err));
+    for (size_t row = 0; row < batch->length; row++)
+        room[row] = (char)(lch_vector_valid(flags, row) && lch_bit(flags->values, row));
+    arrivals->deletes->size += batch->length;
+    lch_vector_release(flags);
+    return LOCHAN_OK;
+}
+
 static lochan_status add_batch(void *state, const lch_vector *batch, lochan_error *err) {
     lch_arrivals *arrivals = state;
     if (batch->length > MOST_ROWS - arrivals->count)
         return lch_fail(err, LOCHAN_UNSUPPORTED,
                         "one write to %s takes at most 4 billion rows: split the input",
                         arrivals->identity->table->label);
+    if (arrivals->deletes)
+        LCH_TRY(note_deletes(arrivals, batch, err));
     uint32_t *values;
     lch_vector *numbers, *identities = NULL;
     LCH_NEED(numbers = lch_vector_fixed(LCH_TYPE(LCH_UINT32), batch->length, (void **)&values));
@@ -146,27 +165,19 @@ done:
     return status;
 }
 
-static const lch_expr *compare_with(lch_arena *arena, const char *name, const lch_expr *column,
-                                    const lch_vector *bound) {
-    const lch_expr *literal = lch_expr_literal(arena, bound->type, lch_vector_value(bound, 0));
-    return lch_expr_binary(arena, name, column, literal);
-}
-
 static lochan_status cover_key(covering *cover, size_t index, lochan_error *err) {
     const lch_arrivals *arrivals = cover->arrivals;
     const lch_table *table = arrivals->identity->table;
     lch_arena *arena = cover->arena;
     bool lists = arrivals->count <= MOST_LISTED_KEYS &&
-                 arrivals->index_bytes <= lch_keyed_budget(arrivals->ctx);
+                 arrivals->index_bytes <= lch_rows_budget(arrivals->ctx);
     lch_vector *found;
     LCH_TRY(digest_column(cover, index, lists ? ALL_VALUES : EXTREMES, &found, err));
     lch_vector *const *values = found->children;
     const lch_expr *column =
         lch_column_by_id(arena, table->schema, arrivals->identity_schema.children[index].id);
-    const lch_expr *test =
-        lists ? lch_expr_in_vector(arena, column, values[0])
-              : lch_expr_binary(arena, "and", compare_with(arena, ">=", column, values[0]),
-                                compare_with(arena, "<=", column, values[1]));
+    const lch_expr *test = lists ? lch_expr_in_vector(arena, column, values[0])
+                                 : lch_cover_range(arena, column, found);
     bool has_nulls = lists ? values[0]->null_count > 0
                            : (size_t)lch_vector_value(values[2], 0).integer < arrivals->count;
     if (has_nulls && table->keying->key_count)

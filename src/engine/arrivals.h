@@ -14,11 +14,9 @@ typedef struct {
     size_t first_batch, end_batch; /* in `rows`, which others may share */
     lch_field row_schema, identity_schema;
     size_t count;
+    lch_buffer *deletes; /* a byte per row, set if it deletes its key; NULL if none can */
     int64_t index_bytes; /* what it takes to look all of them up by key at once */
 } lch_arrivals;
-
-/* What each store of a keyed write may hold in memory. */
-int64_t lch_keyed_budget(const lch_context *ctx);
 
 /* Starts with no rows. They will be added to `store`, or if that is NULL, to one of their own. */
 lochan_status lch_arrivals_new(lch_context *ctx, lch_arena *arena, const lch_table *table,

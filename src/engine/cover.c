@@ -33,6 +33,18 @@ static const lch_expr *span_of_periods(lch_arena *arena, const lch_expr *column,
                            lch_expr_binary(arena, "<", column, until));
 }
 
+static const lch_expr *compare_with(lch_arena *arena, const char *name, const lch_expr *column,
+                                    const lch_vector *bound) {
+    const lch_expr *literal = lch_expr_literal(arena, bound->type, lch_vector_value(bound, 0));
+    return lch_expr_binary(arena, name, column, literal);
+}
+
+const lch_expr *lch_cover_range(lch_arena *arena, const lch_expr *value,
+                                const lch_vector *extremes) {
+    return lch_expr_binary(arena, "and", compare_with(arena, ">=", value, extremes->children[0]),
+                           compare_with(arena, "<=", value, extremes->children[1]));
+}
+
 const lch_expr *lch_column_by_id(lch_arena *arena, const lch_field *schema, int32_t id) {
     lch_field_path path = {0};
     const char *names[LCH_MAX_DEPTH];

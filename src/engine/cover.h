@@ -7,6 +7,10 @@
 /* The unbound name of a field that lies under structs alone. NULL when memory runs out. */
 const lch_expr *lch_column_by_id(lch_arena *arena, const lch_field *schema, int32_t id);
 
+/* That `value` lies between the first two columns of a batch of one row. NULL likewise. */
+const lch_expr *lch_cover_range(lch_arena *arena, const lch_expr *value,
+                                const lch_vector *extremes);
+
 /* Narrows `*condition`, which is unbound or NULL, to the rows that have one of `values` for a field
  * of the table's spec. `arena` retains the values. */
 lochan_status lch_cover_partitions(lch_arena *arena, const lch_table *table,

@@ -20,10 +20,6 @@ lochan_status lch_find_field(const lch_field *schema, lch_name_path path, bool l
  * of its own. */
 bool lch_type_widens(lch_type from, lch_type to);
 
-/* A copy of `field` in the types that the table stores, numbered after `*last_id`. */
-lochan_status lch_new_field(lch_transaction *txn, const lch_field *field, int32_t *last_id,
-                            lch_field *out, lochan_error *err);
-
 /* Stages `schema`, in which the field `old_id` of top-level column `column` has become `new_id`
  * and has another type, and writes every row again. */
 typedef struct {

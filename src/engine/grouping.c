@@ -2,16 +2,12 @@
 
 #include "column/builder.h"
 #include "column/select.h"
-#include "table/format.h"
-
-static bool is_ignored(const lch_partition_field *field) {
-    return field->transform.kind == LCH_VOID || field->derived;
-}
+#include "engine/inspect.h"
 
 size_t lch_partition_width(const lch_table *table) {
     size_t width = 0;
     for (size_t i = 0; i < table->spec->count; i++)
-        width += !is_ignored(&table->spec->fields[i]);
+        width += lch_partition_is_listed(&table->spec->fields[i]);
     return width;
 }
 
@@ -19,7 +15,8 @@ void lch_mark_partition_columns(const lch_table *table, bool *used) {
     for (size_t i = 0; i < table->spec->count; i++) {
         const lch_partition_field *field = &table->spec->fields[i];
         lch_field_path path;
-        if (!is_ignored(field) && lch_field_locate(table->schema, field->source_id, &path))
+        if (lch_partition_is_listed(field) &&
+            lch_field_locate(table->schema, field->source_id, &path))
             used[path.steps[0]] = true;
     }
 }
@@ -73,7 +70,7 @@ lochan_status lch_partition_rows(const lch_table *table, const lch_vector *batch
     lochan_status status = LCH_GOT(keys);
     for (size_t i = 0, next = 0; status == LOCHAN_OK && i < table->spec->count; i++) {
         const lch_partition_field *field = &table->spec->fields[i];
-        if (!is_ignored(field))
+        if (lch_partition_is_listed(field))
             status = transform_column(table, field, batch, &keys->children[next++], err);
     }
     return lch_vector_yield(status, keys, out);
@@ -106,7 +103,7 @@ static lochan_status slice_keys(lch_arena *arena, const lch_table *table, lch_sl
     lch_vector *keys = lch_vector_new(LCH_TYPE(LCH_STRUCT), count, lch_partition_width(table));
     LCH_NEED(*out = lch_vector_defer(arena, keys));
     for (size_t i = 0, next = 0; i < table->spec->count; i++)
-        if (!is_ignored(&table->spec->fields[i]))
+        if (lch_partition_is_listed(&table->spec->fields[i]))
             LCH_TRY(lch_partition_values(table, i, slices, count, &keys->children[next++], err));
     return LOCHAN_OK;
 }

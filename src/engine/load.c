@@ -4,6 +4,7 @@
 #include "engine/identity.h"
 #include "engine/inspect.h"
 #include "engine/row_change.h"
+#include "engine/scheme.h"
 #include "file/text/reader.h"
 #include "storage/standard_input.h"
 
@@ -60,19 +61,14 @@ static lochan_status take_rows(loader *load, const lch_table *table, lch_source 
     return LOCHAN_OK;
 }
 
-static bool same_term(const lch_partition_field *a, const lch_partition_field *b) {
-    return a->source_id == b->source_id && a->transform.kind == b->transform.kind &&
-           a->transform.width == b->transform.width;
-}
-
 /* A format may have stored the transform that was wanted as a generated column. */
 static bool stands_for(const lch_table *table, const lch_partition_field *stored,
                        const lch_partition_field *wanted) {
     const lch_field *column = lch_field_by_id(table->schema, stored->source_id);
     for (size_t i = 0; column && column->generated && i < table->spec->count; i++)
-        if (table->spec->fields[i].derived && same_term(&table->spec->fields[i], wanted))
+        if (table->spec->fields[i].derived && lch_same_term(&table->spec->fields[i], wanted))
             return true;
-    return same_term(stored, wanted);
+    return lch_same_term(stored, wanted);
 }
 
 static bool same_partitioning(const lch_table *table, const lch_spec *wanted) {

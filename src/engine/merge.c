@@ -3,13 +3,10 @@
 #include "engine/merge.h"
 
 #include "column/select.h"
+#include "engine/cover.h"
 #include "engine/feed.h"
 #include "engine/identity.h"
 #include "engine/query.h"
-
-/* Blocks of the source are joined into one batch, whose offsets have 31 bits. */
-#define LARGEST_BUDGET (INT64_C(512) << 20)
-#define SMALLEST_BUDGET (INT64_C(64) << 10)
 
 static lochan_status shelve_rows(void *state, size_t worker, const lch_vector *batch,
                                  lochan_error *err) {
@@ -210,12 +207,6 @@ static lochan_status source_key_values(lch_merge_run *run, lch_arena *arena, siz
     return LCH_GOT(lch_vector_defer(&run->rewrite.txn->arena, *out));
 }
 
-static const lch_expr *compare_with(lch_arena *arena, const char *name, const lch_expr *column,
-                                    const lch_vector *bound) {
-    const lch_expr *literal = lch_expr_literal(arena, bound->type, lch_vector_value(bound, 0));
-    return lch_expr_binary(arena, name, column, literal);
-}
-
 /* A condition that holds for every row of the table, present or future, that one key can match. */
 static lochan_status key_filter(lch_merge_run *run, lch_arena *scratch, size_t index,
                                 const lch_expr **out, lochan_error *err) {
@@ -225,9 +216,7 @@ static lochan_status key_filter(lch_merge_run *run, lch_arena *scratch, size_t i
     lch_vector *values;
     LCH_TRY(source_key_values(run, scratch, index, range, &values, err));
     if (range)
-        *out = lch_expr_binary(arena, "and",
-                               compare_with(arena, ">=", key->written, values->children[0]),
-                               compare_with(arena, "<=", key->written, values->children[1]));
+        *out = lch_cover_range(arena, key->written, values);
     else
         *out = lch_expr_in_vector(arena, key->written, values->children[0]);
     if (key->null_safe && (range || values->children[0]->null_count))
@@ -318,8 +307,7 @@ static lochan_status shelved_rows(void *state, lch_arena *arena, size_t group, l
 lochan_status lch_merge_rows(lch_transaction *txn, const lch_merge_request *request,
                              bool unique_source, const lch_write_options *options,
                              lch_write_result *result, lochan_error *err) {
-    int64_t budget = LCH_MIN(LCH_MAX(txn->ctx->memory_limit / 8, SMALLEST_BUDGET), LARGEST_BUDGET);
-    lch_merge_run run = {.unique_source = unique_source, .budget = budget};
+    lch_merge_run run = {.unique_source = unique_source, .budget = lch_rows_budget(txn->ctx)};
     lch_rewrite *rewrite = &run.rewrite;
     lch_arena scratch = {0};
     lochan_status status;

@@ -288,6 +288,7 @@ static void count_keyed_rows(lch_rewrite *rewrite) {
     change->rows.inserted =
         LCH_MAX(change->rows.inserted - rewrite->losers - rewrite->overtaken, 0);
     change->rows.updated += rewrite->overtaken;
+    change->rows.deleted += rewrite->erased;
     change->rows.copied = 0;
     for (size_t i = 0; i < change->added_count; i++)
         change->rows.copied += change->added[i]->group->rows.copied;
@@ -299,9 +300,11 @@ lochan_status lch_rewrite_finish(lch_rewrite *rewrite, lch_write_result *result,
     if (!change->added_count && !change->removed_count && !change->overlay_count) {
         lch_change reading = {.operation = LCH_ALTER,
                               .branch = change->branch,
-                              .has_read = true,
+                              .has_read = change->has_read,
                               .read_condition = change->read_condition};
-        return change->has_read ? lch_transaction_apply(rewrite->txn, &reading, err) : LOCHAN_OK;
+        return change->has_read || rewrite->terms.check
+                   ? lch_transaction_apply_on(rewrite->txn, &reading, &rewrite->terms, err)
+                   : LOCHAN_OK;
     }
     change->rows.deleted = lch_marks_total(rewrite->marks) - change->rows.updated;
     change->rows.copied = lch_rows_added(change) - change->rows.inserted - change->rows.updated;

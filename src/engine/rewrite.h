@@ -29,6 +29,7 @@ typedef struct {
     int64_t arrivals;  /* the new rows */
     int64_t losers;    /* those of them that another row with their key outranks */
     int64_t overtaken; /* those that replace a row which was not marked */
+    int64_t erased;    /* the rows that were not marked, and that they delete */
 } lch_rewrite;
 
 /* Free the rewrite even if this fails. */

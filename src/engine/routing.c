@@ -45,6 +45,11 @@ static _Atomic uint32_t *destination_of(const bucket *held, size_t row) {
     return &held->routing->destinations[lch_arrival_numbers(held->rows)[row]];
 }
 
+static bool deletes(const bucket *held, size_t row) {
+    const lch_buffer *flags = held->routing->arrivals->deletes;
+    return flags && flags->data[lch_arrival_numbers(held->rows)[row]];
+}
+
 static lochan_status choose_winners(bucket *held, const uint32_t *keys, lochan_error *err) {
     const lch_identity *identity = held->identity;
     const uint32_t *numbers = lch_arrival_numbers(held->rows);
@@ -53,9 +58,11 @@ static lochan_status choose_winners(bucket *held, const uint32_t *keys, lochan_e
     size_t keyless = 0;
     for (uint32_t row = 0; row < held->rows->length; row++) {
         uint32_t *winner = &held->winners[keys[row]];
-        atomic_store_explicit(destination_of(held, row), LCH_ROW_IS_NEW, memory_order_relaxed);
+        bool is_delete = deletes(held, row);
+        atomic_store_explicit(destination_of(held, row), is_delete ? LCH_ROW_LOSES : LCH_ROW_IS_NEW,
+                              memory_order_relaxed);
         if (row_keys && !lch_vector_valid(row_keys, row)) {
-            keyless++;
+            keyless += !is_delete;
         } else if (*winner == NO_ROW) {
             *winner = row;
         } else if (held->routing->strict) {
@@ -68,11 +75,13 @@ static lochan_status choose_winners(bucket *held, const uint32_t *keys, lochan_e
             *winner = wins ? row : *winner;
         }
     }
-    size_t winners = 0;
-    for (size_t key = 0; key < lch_key_table_count(held->keys); key++)
+    size_t winners = 0, upserts = 0;
+    for (size_t key = 0; key < lch_key_table_count(held->keys); key++) {
         winners += held->winners[key] != NO_ROW;
+        upserts += held->winners[key] != NO_ROW && !deletes(held, held->winners[key]);
+    }
     held->unmatched = winners;
-    held->routing->losers += (int64_t)(held->rows->length - keyless - winners);
+    held->routing->losers += (int64_t)(held->rows->length - keyless - upserts);
     return LOCHAN_OK;
 }
 
@@ -131,6 +140,7 @@ static lochan_status contest(bucket *held, const lch_vector *batch, meeting *met
     const int64_t *positions = lch_origin_positions(batch);
     int64_t *beaten, *replaced, placed = 0, lost = 0, overtaken = 0;
     size_t beaten_count = 0, replaced_count = 0;
+    int64_t erased = 0;
     LCH_NEED(beaten = lch_arena_bytes(&met->arena, 2 * batch->length * sizeof *beaten));
     replaced = beaten + batch->length;
     for (size_t row = 0; row < batch->length; row++) {
@@ -141,6 +151,14 @@ static lochan_status contest(bucket *held, const lch_vector *batch, meeting *met
         if (!marked && routing->strict)
             return key_clash(held, rival, err);
         bool outranked = rank(held, rival, met->identities, row) < 0;
+        if (deletes(held, rival)) {
+            route->has_keys = true;
+            if (!outranked && !marked) {
+                beaten[beaten_count++] = positions[row];
+                erased++;
+            }
+            continue;
+        }
         if (outranked && !marked) {
             lost += claim(held, rival, LCH_ROW_LOSES) == LCH_ROW_IS_NEW;
             continue;
@@ -162,6 +180,7 @@ static lochan_status contest(bucket *held, const lch_vector *batch, meeting *met
     routing->placed += placed;
     routing->losers += lost;
     routing->overtaken += overtaken;
+    routing->erased += erased;
     held->unmatched -= (size_t)(placed + lost);
     LCH_TRY(lch_marks_put(routing->beaten, met->slice, beaten, beaten_count, NULL, err));
     return lch_marks_put(routing->replaced, met->slice, replaced, replaced_count, NULL, err);
@@ -179,7 +198,8 @@ static lochan_status probe_live(void *state, size_t worker, const lch_vector *ba
 }
 
 /* A key that a log has deleted returns to its group, since other writers look for it by the file
- * alone. A log cannot bring it back with a lower rank: the file's row would win. */
+ * alone. A log cannot bring it back with a lower rank: the file's row would win. Nor could it beat
+ * a delete that another writer gave a higher rank, and an UPDATE must not lose its row. */
 static lochan_status probe_deleted(void *state, size_t worker, const lch_vector *batch,
                                    lochan_error *err) {
     (void)worker;
@@ -194,7 +214,7 @@ static lochan_status probe_deleted(void *state, size_t worker, const lch_vector 
         route->has_keys = true;
         route->arrivals++;
         held->routing->placed++;
-        if (rank(held, rival, met.identities, row) < 0)
+        if (held->routing->strict || rank(held, rival, met.identities, row) < 0)
             route->needs_file = true;
     }
     lch_arena_free(&met.arena);
@@ -273,7 +293,7 @@ static lochan_status split_batch(void *state, size_t worker, const lch_vector *b
  */
 static lochan_status route_buckets(lch_arena *arena, lch_routing *routing, lochan_error *err) {
     const lch_arrivals *arrivals = routing->arrivals;
-    int64_t budget = lch_keyed_budget(arrivals->ctx);
+    int64_t budget = lch_rows_budget(arrivals->ctx);
     size_t count = (size_t)(arrivals->index_bytes / (2 * budget)) + 1;
     lch_source *rows;
     LCH_TRY(lch_store_source(arena, arrivals->identities, &arrivals->identity_schema, &rows, err));

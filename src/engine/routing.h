@@ -5,7 +5,7 @@
 #include "engine/arrivals.h"
 #include "engine/marks.h"
 
-#define LCH_ROW_LOSES UINT32_MAX /* to another with its key */
+#define LCH_ROW_LOSES UINT32_MAX /* to another with its key, or is a delete */
 #define LCH_ROW_IS_NEW (UINT32_MAX - 1)
 
 /* What the routing found in one slice. */
@@ -28,6 +28,7 @@ typedef struct {
     lch_marks *replaced; /* those of them whose winner goes to the same slice */
     _Atomic int64_t losers, placed;
     _Atomic int64_t overtaken; /* arrivals that replace a row that was not marked */
+    _Atomic int64_t erased;    /* rows that were not marked, and that an arrival deletes */
 } lch_routing;
 
 /* Fills in all but the first five members. */

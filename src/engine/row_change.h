@@ -94,3 +94,7 @@ lochan_status lch_overwrite(lch_transaction *txn, const lch_overwrite_request *r
  * history and the other properties. `rows` may be NULL, and fills the columns by position. */
 lochan_status lch_replace_table(lch_transaction *txn, const lch_table_definition *definition,
                                 lch_source *rows, lch_write_result *result, lochan_error *err);
+
+/* Stages `change` with `rows`, which may be NULL, in place of all others, and reads none. */
+lochan_status lch_replace_all_rows(lch_transaction *txn, lch_change *change, lch_source *rows,
+                                   lch_write_result *result, lochan_error *err);

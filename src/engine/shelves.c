@@ -5,6 +5,14 @@
 
 #include <pthread.h>
 
+/* A shelf may be joined into one batch, whose offsets have 31 bits. */
+#define LARGEST_BUDGET (INT64_C(512) << 20)
+#define SMALLEST_BUDGET (INT64_C(64) << 10)
+
+int64_t lch_rows_budget(const lch_context *ctx) {
+    return LCH_MIN(LCH_MAX(ctx->memory_limit / 8, SMALLEST_BUDGET), LARGEST_BUDGET);
+}
+
 struct lch_shelves {
     const lch_field *schema;
     lch_store *store;

@@ -4,6 +4,9 @@
 
 #include "column/store.h"
 
+/* What each store of a MERGE or a keyed write may hold in memory. */
+int64_t lch_rows_budget(const lch_context *ctx);
+
 typedef struct lch_shelves lch_shelves;
 
 /* `arena` owns the shelves. */

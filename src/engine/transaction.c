@@ -15,7 +15,7 @@ typedef struct lch_step {
     lch_terms terms;
 } step;
 
-static lochan_status need_writable(const lch_table *table, lochan_error *err) {
+lochan_status lch_need_writable(const lch_table *table, lochan_error *err) {
     if (table->can.read_only)
         return lch_fail(err, LOCHAN_UNSUPPORTED, "%s is read-only: %s", table->label,
                         table->can.read_only);
@@ -24,7 +24,7 @@ static lochan_status need_writable(const lch_table *table, lochan_error *err) {
 
 lochan_status lch_transaction_begin(lch_context *ctx, const lch_table *table, lch_transaction **out,
                                     lochan_error *err) {
-    LCH_TRY(need_writable(table, err));
+    LCH_TRY(lch_need_writable(table, err));
     lch_transaction *txn;
     LCH_NEED(txn = lch_alloc(sizeof *txn));
     *txn = (lch_transaction){ctx, lch_table_retain(table)};
@@ -52,7 +52,7 @@ static lochan_status move_past_expiry(lch_transaction *txn, const lch_change *ch
     LCH_TRY(lch_table_defer(&txn->arena, newest, err));
     if (lch_table_version(newest, txn->table->current->id))
         return LOCHAN_OK; /* the file is missing for another reason, which staging will tell */
-    LCH_TRY(need_writable(newest, err));
+    LCH_TRY(lch_need_writable(newest, err));
     LCH_TRY(lch_check_conflict(txn->ctx, change, txn->table, newest, err));
     txn->table = newest;
     return LOCHAN_OK;
@@ -144,7 +144,7 @@ static lochan_status stage_again(lch_transaction *txn, lch_table **staged, locha
     LCH_TRY(reload(txn->ctx, txn->steps[0].before, &table, err));
     lch_table_release(*staged);
     *staged = table;
-    LCH_TRY(need_writable(table, err));
+    LCH_TRY(lch_need_writable(table, err));
     for (const step *next = txn->steps; next < txn->steps + txn->step_count; next++) {
         LCH_TRY(check_step(txn->ctx, next, *staged, err));
         LCH_TRY(table->format->stage(txn->ctx, *staged, &next->change, &txn->written, &table, err));
@@ -185,7 +185,7 @@ static lochan_status start_over(lch_transaction *txn, lch_table **staged, lochan
     end_write(txn);
     LCH_TRY(reload(txn->ctx, steps[0].before, &newest, err));
     LCH_TRY(lch_table_defer(&txn->arena, newest, err));
-    LCH_TRY(need_writable(newest, err));
+    LCH_TRY(lch_need_writable(newest, err));
     txn->table = newest;
     txn->steps = NULL;
     txn->step_count = 0;
@@ -199,6 +199,15 @@ static lochan_status start_over(lch_transaction *txn, lch_table **staged, lochan
 static lochan_status catch_up(lch_transaction *txn, lch_table **staged, lochan_error *err) {
     lochan_status status = stage_again(txn, staged, err);
     return status == LOCHAN_CONFLICT && can_start_over(txn) ? start_over(txn, staged, err) : status;
+}
+
+/* Rows that all lost leave nothing to publish, so no race would show that the rows which beat them
+ * have gone since the table was loaded. */
+static bool rests_on_unchecked_rows(const lch_transaction *txn) {
+    for (size_t i = 0; !txn->written.native && i < txn->step_count; i++)
+        if (txn->steps[i].terms.redo && txn->steps[0].before->metadata_location)
+            return true;
+    return false;
 }
 
 /* Looks for our own commit. Not finding it proves nothing, since it may still be on its way. */
@@ -221,6 +230,8 @@ lochan_status lch_transaction_commit(lch_transaction *txn, lch_table **out, loch
     lch_table *staged = lch_table_retain(txn->table);
     backoff waited = {0};
     lochan_status status;
+    if (rests_on_unchecked_rows(txn))
+        LCH_CHECK(catch_up(txn, &staged, err));
     for (;;) {
         if (!txn->step_count && staged->metadata_location) {
             *out = staged;

@@ -33,6 +33,8 @@ typedef struct {
     void *state;
 } lch_terms;
 
+lochan_status lch_need_writable(const lch_table *table, lochan_error *err);
+
 /* Starts from `table` as it was loaded, or as a format's `create` gave it. Fails if it is
  * read-only. Tables that the transaction has held stay alive until it is freed. */
 lochan_status lch_transaction_begin(lch_context *ctx, const lch_table *table, lch_transaction **out,

@@ -357,18 +357,21 @@ static lochan_status expire(vacuum *work, lochan_error *err) {
     return note_reachable(files, files->table, &files->needed, err);
 }
 
+static lochan_status reload_to_clean(vacuum *work, lochan_error *err) {
+    sweep *files = work->files;
+    LCH_TRY(lch_need_writable(files->table, err));
+    LCH_TRY(reload(files, err));
+    LCH_TRY(lch_need_writable(files->table, err));
+    return choose_retention(files->ctx, files->table, work->request, &work->retention_ms, err);
+}
+
 /* For a format whose log stays: what is needed goes by when files left the table. */
 static lochan_status consult_log(vacuum *work, lochan_error *err) {
     sweep *files = work->files;
     /* In this order, every listed file that has been committed is known to the table. */
     LCH_TRY(list_files(files, err));
-    if (!files->table->can.read_only)
-        LCH_TRY(reload(files, err));
+    LCH_TRY(reload_to_clean(work, err));
     const lch_table *table = files->table;
-    if (table->can.read_only)
-        return lch_fail(err, LOCHAN_UNSUPPORTED, "%s is read-only: %s", table->label,
-                        table->can.read_only);
-    LCH_TRY(choose_retention(files->ctx, table, work->request, &work->retention_ms, err));
     LCH_TRY(note_reachable(files, table, &files->committed, err));
     const char **paths = NULL;
     size_t count = 0;
@@ -385,13 +388,8 @@ static lochan_status consult_versions(vacuum *work, lochan_error *err) {
 
 static lochan_status leave_to_format(vacuum *work, lochan_error *err) {
     sweep *files = work->files;
-    if (!files->table->can.read_only)
-        LCH_TRY(reload(files, err));
+    LCH_TRY(reload_to_clean(work, err));
     const lch_table *table = files->table;
-    if (table->can.read_only)
-        return lch_fail(err, LOCHAN_UNSUPPORTED, "%s is read-only: %s", table->label,
-                        table->can.read_only);
-    LCH_TRY(choose_retention(files->ctx, table, work->request, &work->retention_ms, err));
     lch_cleaning done = {work->now_ms - work->retention_ms, work->request->dry_run};
     LCH_TRY(table->format->clean(files->ctx, files->arena, table, &done, err));
     *work->result = (lch_vacuum_result){(lch_table *)done.table, done.versions_expired, done.bytes,

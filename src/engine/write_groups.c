@@ -95,7 +95,7 @@ static lochan_status shelve_arrivals(writing *work, lochan_error *err) {
     lch_rewrite *rewrite = work->rewrite;
     lch_context *ctx = rewrite->txn->ctx;
     LCH_TRY(lch_shelves_new(&rewrite->arena, rewrite->plan->schema, rewrite->plan->count,
-                            lch_keyed_budget(ctx), &work->arrivals, err));
+                            lch_rows_budget(ctx), &work->arrivals, err));
     if (!work->routing->placed)
         return LOCHAN_OK;
     lch_source *rows;

@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "engine/conflict.h"
 #include "engine/rules.h"
+#include "engine/shelves.h"
 #include "engine/write_groups.h"
 #include "table/keyed_log.h"
 
@@ -158,6 +159,7 @@ static lochan_status write_arrivals(lch_rewrite *rewrite, const lch_arrivals *ar
     LCH_TRY(route_arrivals(rewrite, &routing, err));
     rewrite->losers = routing.losers;
     rewrite->overtaken = routing.overtaken;
+    rewrite->erased = routing.erased;
     LCH_TRY(lch_write_new_groups(rewrite->txn, &routing, &rewrite->change, err));
     return lch_write_touched_groups(rewrite, &routing, by_log, err);
 }
@@ -223,6 +225,7 @@ static void add_counts(lch_write_result *total, const lch_write_result *part, in
         return;
     total->rows_inserted += sign * part->rows_inserted;
     total->rows_updated += sign * part->rows_updated;
+    total->rows_deleted += sign * part->rows_deleted;
     total->files_added += sign * part->files_added;
     total->files_removed += sign * part->files_removed;
     total->bytes_added += sign * part->bytes_added;
@@ -284,7 +287,7 @@ lochan_status lch_keyed_append(lch_transaction *txn, lch_source *rows,
     if (options)
         append->options = *options;
     if (!txn->kept_rows)
-        LCH_TRY(lch_store_new(&txn->arena, lch_keyed_budget(txn->ctx), &txn->kept_rows, err));
+        LCH_TRY(lch_store_new(&txn->arena, lch_rows_budget(txn->ctx), &txn->kept_rows, err));
     return upsert_rows(txn, append, rows, txn->kept_rows, err);
 }
 

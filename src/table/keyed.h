@@ -14,6 +14,8 @@ typedef struct lch_keying {
     /* Of two rows with one key, the one that is higher in these wins, and the later wins a tie. */
     const int32_t *ordering_ids;
     size_t ordering_count;
+    /* A top-level BOOL column, or NULL. A row in which it is true deletes its key, if it wins. */
+    const lch_field *deleted;
 
     /* Two top-level STRING columns among those that are `stamped`: the key as logs know it, and
      * the digits of the id of the version that last changed the row. A version's `sequence` is when

@@ -98,6 +98,22 @@ def test_a_stream_that_loses_a_race_for_a_new_key_is_not_read_again(table, rival
     assert rows(table) == [(1, 1, "a"), (2, 1, "b"), (3, 2, "theirs")]
 
 
+def test_a_late_row_does_not_lose_to_one_that_is_gone(table, rival):
+    rival.delete("id = 1")
+    table.append(batch((1, 0, "back")))
+    assert rows(rival) == [(1, 0, "back"), (2, 1, "b")]
+
+    rival.delete("id = 2")
+    with table.transaction() as change:
+        change.append(batch((2, 0, "back")))
+        change.append(batch((3, 0, "new")))
+    assert rows(rival) == [(1, 0, "back"), (2, 0, "back"), (3, 0, "new")]
+
+    versions = len(rival.snapshots())
+    table.append(batch((1, -1, "late")))
+    assert len(rival.refresh().snapshots()) == versions
+
+
 def test_a_delete_conflicts_with_a_change_to_what_it_read(table, rival, tmp_path):
     rival.append(batch((2, 2, "a")))
     files = data_files(tmp_path)

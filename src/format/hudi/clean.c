@@ -297,31 +297,3 @@ lochan_status lch_hudi_clean(lch_context *ctx, lch_arena *arena, const lch_table
     cleaning->table = self.table;
     return LOCHAN_OK;
 }
-
-static lochan_status add_with_checksum(lch_arena *arena, const char *path, const char ***paths,
-                                       size_t *count, lochan_error *err) {
-    const char *checksum;
-    LCH_NEED(path && (checksum = lch_hudi_checksum_path(arena, path)));
-    LCH_PUSH(arena, *paths, *count, path);
-    LCH_PUSH(arena, *paths, *count, checksum);
-    return LOCHAN_OK;
-}
-
-lochan_status lch_hudi_reachable_files(lch_context *ctx, lch_arena *arena, const lch_table *table,
-                                       const char ***paths, size_t *count, lochan_error *err) {
-    const char *folder = lch_path_join(arena, table->location, LCH_HUDI_FOLDER);
-    lch_hudi_stored stored;
-    lch_file_info *own;
-    size_t own_count;
-    LCH_NEED(folder);
-    LCH_TRY(lch_hudi_walk(ctx, arena, table, &stored, err));
-    for (size_t i = 0; i < stored.count; i++)
-        LCH_TRY(add_with_checksum(
-            arena, lch_path_join(arena, table->location, stored.files[i].path), paths, count, err));
-    for (size_t i = 0; i < stored.marker_count; i++)
-        LCH_TRY(add_with_checksum(arena, stored.markers[i], paths, count, err));
-    LCH_TRY(lch_storage_list(ctx, arena, folder, true, &own, &own_count, err));
-    for (size_t i = 0; i < own_count; i++)
-        LCH_PUSH(arena, *paths, *count, own[i].path);
-    return LOCHAN_OK;
-}

@@ -5,6 +5,3 @@
 
 lochan_status lch_hudi_clean(lch_context *ctx, lch_arena *arena, const lch_table *table,
                              lch_cleaning *cleaning, lochan_error *err);
-
-lochan_status lch_hudi_reachable_files(lch_context *ctx, lch_arena *arena, const lch_table *table,
-                                       const char ***paths, size_t *count, lochan_error *err);

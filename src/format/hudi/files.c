@@ -43,7 +43,8 @@ static bool parse_base_name(const char *name, lch_hudi_file *file) {
            strcmp(at, ".lance") == 0;
 }
 
-bool lch_hudi_parse_path(const char *path, lch_hudi_file *file) {
+/* Of a path below the table's folder. False if it is no base file or log. */
+static bool parse_path(const char *path, lch_hudi_file *file) {
     const char *name = lch_path_name(path);
     *file = (lch_hudi_file){
         path, {path, name == path ? 0 : (size_t)(name - path - 1)}, .is_log = *name == '.'};
@@ -57,7 +58,7 @@ static const char *below(const lch_table *table, const char *path) {
 
 lch_hudi_file lch_hudi_file_at(const lch_table *table, const char *path) {
     lch_hudi_file file;
-    lch_hudi_parse_path(below(table, path), &file);
+    parse_path(below(table, path), &file);
     return file;
 }
 
@@ -127,7 +128,7 @@ static lochan_status take_folder(lch_arena *arena, const lch_table *table, const
             if (strcmp(lch_path_name(info->path), LCH_HUDI_FOLDER) != 0 &&
                 (!marker || listed->path == table->location))
                 LCH_PUSH(arena, deeper->folders, deeper->count, (folder){info->path});
-        } else if (marker && lch_hudi_parse_path(below(table, info->path), &file)) {
+        } else if (marker && parse_path(below(table, info->path), &file)) {
             file.bytes = info->size;
             LCH_PUSH(arena, out->files, out->count, file);
         }
@@ -176,7 +177,7 @@ static lochan_status add_written(lister *self, const lch_hudi_instant *instant, 
     for (size_t i = 0; i < instant->written_count; i++) {
         const lch_hudi_written *written = &instant->written[i];
         lch_hudi_file file, *added;
-        if (!lch_hudi_parse_path(written->path, &file) || (file.is_log && !written->has_changes))
+        if (!parse_path(written->path, &file) || (file.is_log && !written->has_changes))
             continue;
         if (lch_starts_with(file.path, "../") || strstr(file.path, "/../"))
             return lch_fail(err, LOCHAN_CORRUPT, "%s names a file outside the table: %s",
@@ -234,5 +235,33 @@ lochan_status lch_hudi_list_files(lch_context *ctx, lch_arena *arena, const lch_
         qsort((void *)self.files, self.count, sizeof *self.files, compare_files);
     *files = self.files;
     *count = self.count;
+    return LOCHAN_OK;
+}
+
+static lochan_status add_with_checksum(lch_arena *arena, const char *path, const char ***paths,
+                                       size_t *count, lochan_error *err) {
+    const char *checksum;
+    LCH_NEED(path && (checksum = lch_hudi_checksum_path(arena, path)));
+    LCH_PUSH(arena, *paths, *count, path);
+    LCH_PUSH(arena, *paths, *count, checksum);
+    return LOCHAN_OK;
+}
+
+lochan_status lch_hudi_reachable_files(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                                       const char ***paths, size_t *count, lochan_error *err) {
+    const char *metadata = lch_path_join(arena, table->location, LCH_HUDI_FOLDER);
+    lch_hudi_stored stored;
+    lch_file_info *own;
+    size_t own_count;
+    LCH_NEED(metadata);
+    LCH_TRY(lch_hudi_walk(ctx, arena, table, &stored, err));
+    for (size_t i = 0; i < stored.count; i++)
+        LCH_TRY(add_with_checksum(
+            arena, lch_path_join(arena, table->location, stored.files[i].path), paths, count, err));
+    for (size_t i = 0; i < stored.marker_count; i++)
+        LCH_TRY(add_with_checksum(arena, stored.markers[i], paths, count, err));
+    LCH_TRY(lch_storage_list(ctx, arena, metadata, true, &own, &own_count, err));
+    for (size_t i = 0; i < own_count; i++)
+        LCH_PUSH(arena, *paths, *count, own[i].path);
     return LOCHAN_OK;
 }

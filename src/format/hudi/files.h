@@ -14,10 +14,7 @@ typedef struct {
     size_t writer_count;
 } lch_hudi_file;
 
-/* Fills in what a path below the table's folder says. False if it is no base file or log. */
-bool lch_hudi_parse_path(const char *path, lch_hudi_file *file);
-
-/* The same for a path to open, which the table has planned or placed. */
+/* What the name says of a file that the table has planned or placed. */
 lch_hudi_file lch_hudi_file_at(const lch_table *table, const char *path);
 
 /* The group of a file, as partition/id. NULL when memory runs out. */
@@ -46,3 +43,6 @@ const char *lch_hudi_checksum_path(lch_arena *arena, const char *path);
 lochan_status lch_hudi_list_files(lch_context *ctx, lch_arena *arena, const lch_table *table,
                                   lch_hudi_time sequence, lch_hudi_file ***files, size_t *count,
                                   lochan_error *err);
+
+lochan_status lch_hudi_reachable_files(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                                       const char ***paths, size_t *count, lochan_error *err);

@@ -10,10 +10,6 @@ int64_t lch_hudi_time_ms(const lch_table *table, lch_hudi_time time);
 /* The time now in the table's zone, or else the first after `newest`. */
 lch_hudi_time lch_hudi_time_after(const lch_table *table, lch_hudi_time newest);
 
-static inline lch_span lch_hudi_time_key(const lch_hudi_time *time) {
-    return (lch_span){(const char *)time, sizeof *time};
-}
-
 typedef enum { LCH_HUDI_REQUESTED, LCH_HUDI_INFLIGHT, LCH_HUDI_COMPLETED } lch_hudi_phase;
 
 /* One file of an instant. */

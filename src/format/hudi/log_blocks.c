@@ -56,7 +56,7 @@ static lochan_status add_block(collector *self, const lch_hudi_block *block, loc
     if (block->type == LCH_HUDI_COMMAND_BLOCK) {
         const size_t *before = lch_arena_copy(self->arena, &self->count, sizeof self->count);
         return LCH_GOT(before && lch_map_put(&self->rollbacks, self->arena,
-                                             lch_hudi_time_key(&block->target), before));
+                                             LCH_BYTES_AT(&block->target), before));
     }
     if (!block->instant)
         return lch_fail(err, LOCHAN_CORRUPT, "%s has a block with no instant", block->path);
@@ -84,14 +84,14 @@ static lochan_status add_log(collector *self, const lch_overlay *overlay, lch_sp
         if (!size && file->writer_count &&
             self->table->format_version >= LCH_HUDI_COMPLETION_VERSION)
             return damaged(overlay->path, file->writers[0], err);
-        LCH_NEED(lch_map_put(&whole, self->arena, lch_hudi_time_key(&block.instant),
-                             size ? "whole" : ""));
+        LCH_NEED(
+            lch_map_put(&whole, self->arena, LCH_BYTES_AT(&block.instant), size ? "whole" : ""));
         if (size)
             LCH_TRY(add_block(self, &block, err));
         at = size ? at + size : memmem(at + 1, (size_t)(end - at - 1), LCH_HUDI_MAGIC, MAGIC_SIZE);
     }
     for (size_t i = 0; i < file->writer_count; i++) {
-        const char *mark = lch_map_get(&whole, lch_hudi_time_key(&file->writers[i]));
+        const char *mark = lch_map_get(&whole, LCH_BYTES_AT(&file->writers[i]));
         if (!mark || !*mark)
             return damaged(overlay->path, file->writers[i], err);
     }
@@ -112,8 +112,7 @@ lochan_status lch_hudi_live_blocks(lch_context *ctx, lch_arena *arena, const lch
     *blocks = self.blocks;
     *count = 0;
     for (size_t i = 0; i < self.count; i++) {
-        const size_t *before =
-            lch_map_get(&self.rollbacks, lch_hudi_time_key(&self.blocks[i].instant));
+        const size_t *before = lch_map_get(&self.rollbacks, LCH_BYTES_AT(&self.blocks[i].instant));
         if (!before || i >= *before)
             self.blocks[(*count)++] = self.blocks[i];
     }

@@ -86,7 +86,10 @@ static lochan_status list_versions(lch_table *table, lch_hudi_schemas *known, lo
         version->schema = table->schema;
         version->has_parent = i > 0 || timeline->has_archive;
         version->parent_id = i ? version[-1].id : 0;
-        history[i] = (lch_history_entry){version->timestamp_ms, version->id};
+        /* A slow write's version holds the rows of those that began after it. */
+        int64_t since_ms =
+            LCH_MAX(version->timestamp_ms, i ? history[i - 1].timestamp_ms : INT64_MIN);
+        history[i] = (lch_history_entry){since_ms, version->id};
         table->current = version;
     }
     table->versions = versions;

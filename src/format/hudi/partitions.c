@@ -230,12 +230,19 @@ static lch_value read_time(const lch_table *table, const lch_partition_field *fi
                                &LCH_INTEGER(range[0] * LCH_MICROS_PER_SECOND));
 }
 
+/* Hudi before 0.12 put NULL in the folder "default". */
+static bool is_default_folder(const lch_table *table, lch_span text) {
+    return lch_span_is(text, LCH_NULL_PARTITION) ||
+           (lch_span_is(text, "default") &&
+            !lch_hudi_property_is(table, "hoodie.table.initial.version", "9"));
+}
+
 /* Leaves the value NULL if it is in doubt. The default folders hold both NULL and empty text. */
 static lochan_status read_value(lch_arena *arena, const lch_table *table,
                                 const lch_partition_field *field, lch_span text, lch_value *out,
                                 lochan_error *err) {
     if (!drop_column_name(table, field->name, &text) || !text.size ||
-        lch_span_is(text, LCH_NULL_PARTITION) || lch_span_is(text, "default"))
+        is_default_folder(table, text))
         return LOCHAN_OK;
     if (memchr(text.data, '%', text.size) &&
         !lch_hudi_property_is(table, LCH_HUDI_URL_ENCODE, "false")) {

@@ -40,7 +40,7 @@ static lochan_status make_rules(planner *self, lochan_error *err) {
     LCH_TRY(add_identity(self, self->state->key, &rule.identity, err));
     for (size_t i = 0; i < self->state->ordering_count; i++)
         LCH_TRY(add_identity(self, self->state->ordering[i], &rule.identity, err));
-    LCH_TRY(lch_hudi_find_leaf(self->arena, self->plan->schema, "_hoodie_is_deleted", &rule.deleted,
+    LCH_TRY(lch_hudi_find_leaf(self->arena, self->plan->schema, LCH_HUDI_IS_DELETED, &rule.deleted,
                                err));
     if (rule.deleted && rule.deleted->type.kind != LCH_BOOL)
         rule.deleted = NULL;
@@ -56,7 +56,7 @@ static lochan_status read_completions(planner *self, lochan_error *err) {
     LCH_TRY(lch_hudi_archived_versions(self->ctx, self->arena, self->plan->table, &versions, &count,
                                        err));
     for (size_t i = 0; i < count; i++)
-        LCH_NEED(lch_map_put(&self->completions, self->arena, lch_hudi_time_key(&versions[i].id),
+        LCH_NEED(lch_map_put(&self->completions, self->arena, LCH_BYTES_AT(&versions[i].id),
                              &versions[i].sequence));
     self->archive_read = true;
     return LOCHAN_OK;
@@ -73,8 +73,7 @@ static lochan_status follows_base(planner *self, const lch_hudi_file *log,
     if (!instant && !self->archive_read)
         LCH_TRY(read_completions(self, err));
     const lch_hudi_time *completed =
-        instant ? &instant->completed
-                : lch_map_get(&self->completions, lch_hudi_time_key(&log->time));
+        instant ? &instant->completed : lch_map_get(&self->completions, LCH_BYTES_AT(&log->time));
     *out = completed && *completed > base->time;
     return LOCHAN_OK;
 }

@@ -8,6 +8,7 @@
 #define LCH_HUDI_PARTITION_MARKER ".hoodie_partition_metadata"
 #define LCH_HUDI_COMMIT_TIME "_hoodie_commit_time"
 #define LCH_HUDI_RECORD_KEY "_hoodie_record_key"
+#define LCH_HUDI_IS_DELETED "_hoodie_is_deleted"
 
 /* From this table version on, instants have completion times, and a log has one writer. */
 #define LCH_HUDI_COMPLETION_VERSION 8

@@ -153,6 +153,9 @@ static lochan_status set_keying(lch_table *table, lochan_error *err) {
     LCH_TRY(read_keying(&table->arena, table, keying, &missing, err));
     if (missing) /* it is read-only, and its changes can still be read */
         keying->key_count = keying->ordering_count = 0;
+    int flag = lch_field_child(table->schema, LCH_HUDI_IS_DELETED);
+    if (flag >= 0 && table->schema->children[flag].type.kind == LCH_BOOL)
+        keying->deleted = &table->schema->children[flag];
     keying->unsettled_sequence = first_unsettled(table);
     ((lch_hudi_state *)table->native)->names_keys =
         keying->key_count > 1 || lch_hudi_has_generator(table, "COMPLEX");
