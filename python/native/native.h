@@ -37,7 +37,7 @@ PyObject *native_finish(native_call *call, PyObject *result);
 lochan_notice_callback native_notice;
 lochan_progress_callback native_progress;
 
-/* convert.c. as_ functions are for "O&", and borrow from the argument. from_ functions take their
+/* values.c. as_ functions are for "O&", and borrow from the argument. from_ functions take their
  * argument over, also on failure, and give None for NULL or a released stream. */
 
 #define FUNCTION(name) static PyObject *name(PyObject *Py_UNUSED(module), PyObject *arguments)
