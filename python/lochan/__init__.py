@@ -1,4 +1,4 @@
-"""Read and write Iceberg, Delta, Hudi and Hive tables with no JVM. The modules follow PyIceberg's."""
+"""Read and write lakehouse tables with no JVM. The modules follow PyIceberg's."""
 
 from lochan import _native, catalog, exceptions, iceberg, ray
 from lochan._paths import open, write
