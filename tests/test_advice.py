@@ -293,3 +293,12 @@ def test_bad_input(visits, arguments, status, message):
 
 def test_a_plain_file_is_no_table(visits, source):
     assert "load it" in visits.run("advise", source, "--where", "id = 1", status=1).stderr
+
+
+def test_explain_sends_only_a_large_table_that_is_mostly_read_to_the_advisor(visits, lochan):
+    def note(command, where):
+        return command.sql(f"EXPLAIN SELECT * FROM t WHERE {where}")[0]["note"] or ""
+
+    lochan.sql("CREATE TABLE t AS SELECT 7 AS user_id")
+    assert "not partitioned. Let lochan advise" in note(visits, "user_id = 7")
+    assert note(visits, "user_id = -1") == note(lochan, "user_id = 7") == ""

@@ -174,7 +174,8 @@ static lochan_status drop_namespace(lch_context *ctx, lch_catalog *catalog, cons
     size_t count;
     LCH_CHECK(need_namespace(ctx, &arena, catalog, namespace, &folder, err));
     LCH_CHECK(lch_storage_list(ctx, &arena, folder, false, &files, &count, err));
-    status = count ? lch_namespace_not_empty(namespace, err) : lch_storage_remove(ctx, folder, err);
+    status = count ? lch_namespace_not_empty(namespace, err)
+                   : lch_storage_remove_folder(ctx, folder, err);
 done:
     lch_arena_free(&arena);
     return status;

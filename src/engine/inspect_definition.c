@@ -1,5 +1,6 @@
 /* A table's definition, as DESCRIBE and SHOW CREATE TABLE give it. */
 #include "engine/inspect.h"
+#include "engine/scheme.h"
 
 typedef struct {
     lch_arena *arena;
@@ -20,8 +21,7 @@ static lochan_status add_buffer(description *out, const char *name, lch_buffer *
     return add_line(out, name, lch_buffer_finish(value, out->arena), comment, err);
 }
 
-static void format_column_type(lch_buffer *out, const lch_field *column) {
-    lch_field_format_type(out, column);
+static void format_rules(lch_buffer *out, const lch_field *column) {
     if (column->required)
         lch_buffer_string(out, " NOT NULL");
     if (column->generated)
@@ -32,7 +32,8 @@ static lochan_status add_columns(description *out, const lch_field *schema, loch
     for (size_t i = 0; i < schema->child_count; i++) {
         const lch_field *column = &schema->children[i];
         lch_buffer type = {0};
-        format_column_type(&type, column);
+        lch_field_format_type(&type, column);
+        format_rules(&type, column);
         LCH_TRY(add_buffer(out, column->name, &type, column->comment, err));
     }
     return LOCHAN_OK;
@@ -141,6 +142,40 @@ void lch_format_table_name(lch_buffer *out, const lch_address *address) {
     lch_format_name(out, address->name);
 }
 
+static void format_column(lch_buffer *out, const lch_field *column);
+
+/* Unlike lch_field_format_type, with what is declared of nested fields. */
+static void format_whole_type(lch_buffer *out, const lch_field *field) {
+    lch_buffer_string(out, lch_type_name(field->type).text);
+    if (!lch_is_nested(field->type))
+        return;
+    const lch_field *parent = field->type.kind == LCH_MAP ? field->children : field;
+    lch_buffer_byte(out, '<');
+    for (size_t i = 0; i < parent->child_count; i++) {
+        const lch_field *child = &parent->children[i];
+        lch_buffer_string(out, i ? ", " : "");
+        if (field->type.kind == LCH_STRUCT) {
+            lch_format_name(out, child->name);
+            lch_buffer_string(out, ": ");
+            format_column(out, child);
+        } else {
+            bool is_key = field->type.kind == LCH_MAP && i == 0;
+            format_whole_type(out, child);
+            lch_buffer_string(out, child->required && !is_key ? " NOT NULL" : "");
+        }
+    }
+    lch_buffer_byte(out, '>');
+}
+
+static void format_column(lch_buffer *out, const lch_field *column) {
+    format_whole_type(out, column);
+    format_rules(out, column);
+    if (column->comment) {
+        lch_buffer_string(out, " COMMENT ");
+        format_string(out, column->comment);
+    }
+}
+
 static void format_columns(lch_buffer *out, const lch_field *schema) {
     for (size_t i = 0, shown = 0; i < schema->child_count; i++) {
         const lch_field *column = &schema->children[i];
@@ -149,11 +184,7 @@ static void format_columns(lch_buffer *out, const lch_field *schema) {
         lch_buffer_string(out, shown++ ? ",\n  " : " (\n  ");
         lch_format_name(out, column->name);
         lch_buffer_byte(out, ' ');
-        format_column_type(out, column);
-        if (column->comment) {
-            lch_buffer_string(out, " COMMENT ");
-            format_string(out, column->comment);
-        }
+        format_column(out, column);
     }
     lch_buffer_byte(out, ')');
 }
@@ -222,7 +253,7 @@ static void format_properties(lch_buffer *out, const lch_table *table) {
 void lch_format_constraints(lch_buffer *out, const lch_table *table) {
     for (size_t i = 0; i < table->constraint_count; i++) {
         lch_buffer_string(out, ";\nALTER TABLE ");
-        lch_format_table_name(out, &table->address);
+        lch_format_exact_name(out, table);
         lch_buffer_string(out, " ADD CONSTRAINT ");
         lch_format_name(out, table->constraints[i].name);
         lch_buffer_printf(out, " CHECK (%s)", table->constraints[i].condition);

@@ -122,9 +122,21 @@ lochan_status lch_blueprint_of(lch_context *ctx, lch_arena *arena, const lch_tab
     return allowed ? LOCHAN_OK : sift_properties(ctx, arena, out, err);
 }
 
-static void begin_statement(lch_buffer *out, const char *words, const lch_address *address) {
+void lch_format_exact_name(lch_buffer *out, const lch_table *table) {
+    const char *path = table->address.path;
+    if (!path) {
+        lch_format_table_name(out, &table->address);
+        return;
+    }
+    lch_buffer_printf(out, "%s.`", table->format->name);
+    for (; *path; path++)
+        lch_buffer_add(out, *path == '`' ? "``" : path, *path == '`' ? 2 : 1);
+    lch_buffer_byte(out, '`');
+}
+
+static void begin_statement(lch_buffer *out, const char *words, const lch_table *table) {
     lch_buffer_printf(out, "%s%s ", out->size ? "; " : "", words);
-    lch_format_table_name(out, address);
+    lch_format_exact_name(out, table);
 }
 
 /* A field is called after its source and transform, such as ts_day, unless a column may be. */
@@ -152,7 +164,7 @@ static void format_edits(lch_buffer *out, const lch_table *table, const lch_spec
         const lch_partition_field *field = &from->fields[i];
         if (!lch_partition_is_listed(field) || lch_spec_has_term(other, field))
             continue;
-        begin_statement(out, "ALTER TABLE", &table->address);
+        begin_statement(out, "ALTER TABLE", table);
         lch_buffer_string(out, adds ? " ADD PARTITION FIELD " : " DROP PARTITION FIELD ");
         lch_partition_field_format(out, table->schema, field);
         if (adds)
@@ -165,11 +177,11 @@ static void format_evolution(lch_buffer *out, const lch_table *table, const lch_
     format_edits(out, table, spec, false);
     format_edits(out, table, spec, true);
     if (sort_id != LCH_NO_ID) {
-        begin_statement(out, "ALTER TABLE", &table->address);
+        begin_statement(out, "ALTER TABLE", table);
         lch_buffer_string(out, " WRITE ORDERED BY ");
         lch_field_format_path(out, table->schema, sort_id);
     }
-    begin_statement(out, "OPTIMIZE", &table->address);
+    begin_statement(out, "OPTIMIZE", table);
 }
 
 static void format_query(lch_buffer *out, const lch_table *table, const lch_field *columns,
@@ -183,7 +195,7 @@ static void format_query(lch_buffer *out, const lch_table *table, const lch_fiel
         separator = ", ";
     }
     lch_buffer_string(out, " FROM ");
-    lch_format_table_name(out, &table->address);
+    lch_format_exact_name(out, table);
     if (sort_id != LCH_NO_ID) {
         lch_buffer_string(out, " ORDER BY ");
         lch_field_format_path(out, table->schema, sort_id);
@@ -199,7 +211,7 @@ static lochan_status address_beside(lch_arena *arena, const lch_address *address
     return LCH_GOT(folder && (out->path = lch_arena_printf(arena, "%s%s", folder, ending)));
 }
 
-static void format_rename(lch_buffer *out, const lch_address *from, const lch_address *to) {
+static void format_rename(lch_buffer *out, const lch_table *from, const lch_address *to) {
     begin_statement(out, "ALTER TABLE", from);
     lch_buffer_string(out, " RENAME TO ");
     lch_format_table_name(out, to);
@@ -216,7 +228,6 @@ static lochan_status format_copy(lch_arena *arena, lch_buffer *out, const lch_bl
     lch_address former;
     lch_table copy = {.format = table->format,
                       .address = table->address,
-                      .format_version = table->format_version,
                       .schema = &blueprint->columns,
                       .spec = spec,
                       .properties = blueprint->properties,
@@ -225,13 +236,13 @@ static lochan_status format_copy(lch_arena *arena, lch_buffer *out, const lch_bl
     LCH_TRY(address_beside(arena, &table->address, ending, &former, err));
     if (!in_place)
         LCH_TRY(address_beside(arena, &table->address, "_new", &copy.address, err));
-    begin_statement(out, in_place ? "CREATE OR REPLACE TABLE" : "CREATE TABLE", &copy.address);
+    begin_statement(out, in_place ? "CREATE OR REPLACE TABLE" : "CREATE TABLE", &copy);
     lch_format_definition(out, &copy);
     format_query(out, table, &blueprint->columns, sort_id);
     lch_format_constraints(out, &copy);
     if (!in_place && !table->address.path) {
-        format_rename(out, &table->address, &former);
-        format_rename(out, &copy.address, &table->address);
+        format_rename(out, table, &former);
+        format_rename(out, &copy, &table->address);
     }
     return LOCHAN_OK;
 }
@@ -268,7 +279,7 @@ lochan_status lch_scheme_statements(lch_arena *arena, const lch_blueprint *bluep
 lochan_status lch_optimize_statement(lch_arena *arena, const lch_table *table, const char **out,
                                      lochan_error *err) {
     lch_buffer text = {0};
-    begin_statement(&text, "OPTIMIZE", &table->address);
+    begin_statement(&text, "OPTIMIZE", table);
     return LCH_GOT(*out = lch_buffer_finish(&text, arena));
 }
 

@@ -39,9 +39,11 @@ lochan_status lch_blueprint_of(lch_context *ctx, lch_arena *arena, const lch_tab
 lochan_status lch_scheme_allowed(lch_context *ctx, const lch_blueprint *blueprint,
                                  const lch_spec *spec, bool *allowed, lochan_error *err);
 
-/* Whether the table itself can take a new spec. Otherwise a copy of it does. */
+/* Whether the table itself can take a new spec. Otherwise a copy of it does: the files of an
+ * external table may have columns and readers that it does not know. */
 static inline bool lch_changes_in_place(const lch_table *table) {
-    return table->can.evolve_spec || (table->format->replaces_spec && !table->can.append_only);
+    return table->can.evolve_spec ||
+           (table->format->replaces_spec && !table->can.append_only && !table->is_external);
 }
 
 /* The SQL that gives the table this spec, and sorts its rows by the field `sort_id`. With
@@ -51,5 +53,8 @@ lochan_status lch_scheme_statements(lch_arena *arena, const lch_blueprint *bluep
                                     lochan_error *err);
 lochan_status lch_optimize_statement(lch_arena *arena, const lch_table *table, const char **out,
                                      lochan_error *err);
+
+/* A path comes with its format, since a folder may hold two tables. */
+void lch_format_exact_name(lch_buffer *out, const lch_table *table);
 
 void lch_format_size(lch_buffer *out, int64_t bytes); /* for people: "17 KB", "1.5 MB" */

@@ -244,7 +244,7 @@ static lochan_status parse_primary(lch_parser *parser, const lch_expr **out, loc
     lch_parser ahead = *parser;
     lch_parser_advance(&ahead);
     bool clock = lch_word_among(first.text, "current_date current_timestamp");
-    if (!clock && lch_is_reserved(first.text))
+    if (!clock && lch_is_reserved_word(first.text))
         return lch_expected(parser, "an expression", err);
     if (!lch_accept(&ahead, "(") && !clock)
         return parse_column(parser, out, err);

@@ -1,6 +1,7 @@
 /* What the files that build trees share. */
 #pragma once
 
+#include "column/reserved.h"
 #include "expr/parser.h"
 
 /* A node with a copy of the arguments. NULL if memory runs out or an argument is NULL. */

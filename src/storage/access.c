@@ -2,9 +2,8 @@
 
 #include "base/memory.h"
 #include "base/system.h"
+#include "storage/lock.h"
 #include "storage/storage.h"
-
-#include <pthread.h>
 
 /* Credentials are renewed this long before they expire, but no sooner than the pause after the
  * last renewal, so that many threads with the same stale token ask once between them. */
@@ -37,21 +36,6 @@ typedef struct grant_slot {
 struct lch_access {
     grant_slot *slots;
 };
-
-/* Held for a few instructions. Nothing is allocated under it: a fork takes that lock too. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-
-static void take_lock(void) {
-    pthread_mutex_lock(&lock);
-}
-
-static void drop_lock(void) {
-    pthread_mutex_unlock(&lock);
-}
-
-__attribute__((constructor)) static void guard_forks(void) {
-    pthread_atfork(take_lock, drop_lock, drop_lock);
-}
 
 static void release_grantor(void *resource) {
     grantor *self = resource;
@@ -119,7 +103,7 @@ static lochan_status install(struct lch_access *access, const char *prefix, term
     }
     memcpy(fresh->prefix, prefix, strlen(prefix) + 1);
     terms *old = NULL;
-    take_lock();
+    lch_storage_lock();
     for (slot = access->slots; slot && strcmp(slot->prefix, prefix) != 0;)
         slot = slot->next;
     if (slot) {
@@ -130,7 +114,7 @@ static lochan_status install(struct lch_access *access, const char *prefix, term
         fresh->next = access->slots;
         access->slots = fresh;
     }
-    drop_lock();
+    lch_storage_unlock();
     if (slot)
         lch_free(fresh);
     release_terms(old);
@@ -182,7 +166,7 @@ static bool covers(const char *prefix, const char *location) {
 
 static terms *find_terms(struct lch_access *access, const char *location) {
     grant_slot *best = NULL;
-    take_lock();
+    lch_storage_lock();
     for (grant_slot *slot = access ? access->slots : NULL; slot; slot = slot->next)
         if (covers(slot->prefix, location) &&
             (!best || strlen(slot->prefix) > strlen(best->prefix)))
@@ -190,7 +174,7 @@ static terms *find_terms(struct lch_access *access, const char *location) {
     terms *found = best ? best->terms : NULL;
     if (found)
         found->references++;
-    drop_lock();
+    lch_storage_unlock();
     return found;
 }
 

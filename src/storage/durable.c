@@ -93,7 +93,7 @@ lochan_status lch_storage_publish(lch_context *ctx, const char *path, lch_span c
     LCH_TRY(lch_local_path(path, &path, err));
     lch_arena arena = {0};
     lochan_status status;
-    const char *draft = lch_local_temporary(&arena, path);
+    const char *draft = lch_path_temporary(&arena, path);
     LCH_CHECK(LCH_GOT(draft));
     LCH_CHECK(lch_storage_write(ctx, draft, content, err));
     status = publish_draft(ctx, draft, path, lch_path_parent(&arena, path), err);
@@ -109,7 +109,7 @@ lochan_status lch_storage_replace(lch_context *ctx, const char *path, lch_span c
     lch_arena arena = {0};
     lochan_status status;
     lochan_error ignored;
-    const char *temporary = lch_local_temporary(&arena, path);
+    const char *temporary = lch_path_temporary(&arena, path);
     LCH_CHECK(LCH_GOT(temporary));
     LCH_CHECK(lch_local_drop_checksum(ctx, &arena, path, err));
     LCH_CHECK(lch_storage_write(ctx, temporary, content, err));

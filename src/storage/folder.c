@@ -178,6 +178,11 @@ lochan_status lch_storage_remove(lch_context *ctx, const char *path, lochan_erro
     return LOCHAN_OK;
 }
 
+lochan_status lch_storage_remove_folder(lch_context *ctx, const char *folder, lochan_error *err) {
+    return lch_path_is_remote(folder) ? lch_s3_remove_folder(ctx, folder, err)
+                                      : lch_storage_remove(ctx, folder, err);
+}
+
 typedef struct {
     lch_context *ctx;
     const char *const *paths;

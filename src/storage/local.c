@@ -1,8 +1,6 @@
 #include "storage/local.h"
 #include "storage/s3/s3.h"
 
-#include "base/system.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -116,12 +114,6 @@ lochan_status lch_local_read(int descriptor, const char *path, int64_t offset, s
         done += (size_t)LCH_MAX(got, 0);
     }
     return LOCHAN_OK;
-}
-
-char *lch_local_temporary(lch_arena *arena, const char *path) {
-    char uuid[LCH_UUID_TEXT];
-    lch_uuid_new(uuid);
-    return lch_arena_printf(arena, "%.*s.%s.tmp", (int)(lch_path_name(path) - path), path, uuid);
 }
 
 lochan_status lch_local_drop_checksum(lch_context *ctx, lch_arena *arena, const char *path,

@@ -21,9 +21,6 @@ lochan_status lch_local_write(int descriptor, const char *path, int64_t offset, 
 lochan_status lch_local_read(int descriptor, const char *path, int64_t offset, size_t size,
                              void *out, lochan_error *err);
 
-/* A hidden, unique name beside `path`. NULL when memory runs out. */
-char *lch_local_temporary(lch_arena *arena, const char *path);
-
 /* Hadoop would check a file's new content against the checksum that it kept for the old. */
 lochan_status lch_local_drop_checksum(lch_context *ctx, lch_arena *arena, const char *path,
                                       lochan_error *err);

@@ -73,7 +73,7 @@ static lochan_status begin_replacement(lch_output *output, const char *path, loc
         return output->owns_descriptor ? LOCHAN_OK : lch_io_error("write", path, err);
     }
     LCH_NEED(output->replaces = lch_arena_string(&output->arena, path));
-    output->path = lch_local_temporary(&output->arena, path);
+    output->path = lch_path_temporary(&output->arena, path);
     LCH_TRY(lch_error_at(err, create_file(output, err), "%s", path));
     if (exists) /* a private file stays private */
         chmod(output->path, (info.st_mode & 0777) | S_IRUSR | S_IWUSR);

@@ -1,5 +1,7 @@
 #include "storage/storage.h"
 
+#include "base/system.h"
+
 #include <limits.h>
 #include <unistd.h>
 
@@ -26,6 +28,11 @@ const char *lch_path_name(const char *path) {
     return slash ? slash + 1 : path;
 }
 
+const char *lch_path_key(const char *path) {
+    const char *slash = strchr(path + lch_path_scheme(path) + strlen("://"), '/');
+    return slash ? slash + 1 : "";
+}
+
 char *lch_path_join(lch_arena *arena, const char *folder, const char *name) {
     return lch_arena_printf(arena, "%s%s%s", folder, lch_ends_with(folder, "/") ? "" : "/", name);
 }
@@ -33,6 +40,12 @@ char *lch_path_join(lch_arena *arena, const char *folder, const char *name) {
 char *lch_path_parent(lch_arena *arena, const char *path) {
     size_t size = (size_t)(lch_path_name(path) - path);
     return lch_arena_text(arena, size ? (lch_span){path, LCH_MAX(size - 1, 1)} : lch_span_of("."));
+}
+
+char *lch_path_temporary(lch_arena *arena, const char *path) {
+    char uuid[LCH_UUID_TEXT];
+    lch_uuid_new(uuid);
+    return lch_arena_printf(arena, "%.*s.%s.tmp", (int)(lch_path_name(path) - path), path, uuid);
 }
 
 static char *normal_remote(lch_arena *arena, const char *location) {

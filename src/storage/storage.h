@@ -15,9 +15,11 @@ const char *lch_path_local(const char *location);
 size_t lch_path_scheme(const char *location);  /* the length of "s3" in "s3://a", or 0 */
 bool lch_path_is_remote(const char *location); /* on S3 */
 const char *lch_path_name(const char *path);   /* what follows the last slash */
+const char *lch_path_key(const char *path);    /* on S3, what follows the bucket and its slash */
 /* These give NULL when memory runs out. */
 char *lch_path_join(lch_arena *arena, const char *folder, const char *name);
 char *lch_path_parent(lch_arena *arena, const char *path);
+char *lch_path_temporary(lch_arena *arena, const char *path); /* hidden and unique, beside it */
 /* Absolute, without a file: scheme, ".", ".." or repeated slashes. Links are not followed.
  * On S3, with the scheme s3: and no slash at the end. */
 char *lch_path_normal(lch_arena *arena, const char *location);
@@ -93,10 +95,12 @@ lochan_status lch_storage_make_folder(lch_context *ctx, const char *path, lochan
 lochan_status lch_storage_rename(lch_context *ctx, const char *from, const char *to,
                                  lochan_error *err);
 
-/* Removing what is missing succeeds. A folder must be empty, except for remove_tree. */
+/* Removing what is missing succeeds. */
 lochan_status lch_storage_remove(lch_context *ctx, const char *path, lochan_error *err);
 lochan_status lch_storage_remove_all(lch_context *ctx, const char *const *paths, size_t count,
                                      lochan_error *err); /* many files, in batches or in parallel */
+/* Fails on a disk unless it is empty. On S3 its marker goes, and its files stay. */
+lochan_status lch_storage_remove_folder(lch_context *ctx, const char *folder, lochan_error *err);
 lochan_status lch_storage_remove_tree(lch_context *ctx, const char *folder, lochan_error *err);
 
 /* Removes the folders that are empty now that these sorted files are gone, up to `root` itself. */

@@ -424,8 +424,8 @@ static lochan_status leave_home(lch_context *ctx, lch_arena *arena, const lch_ta
     const char *folder = lch_path_join(arena, home, LCH_SHARING_FOLDER);
     lochan_error not_empty;
     LCH_NEED(folder);
-    if (lch_storage_remove(ctx, folder, &not_empty) == LOCHAN_OK && all.count)
-        lch_storage_remove(ctx, home, &not_empty);
+    if (lch_storage_remove_folder(ctx, folder, &not_empty) == LOCHAN_OK && all.count)
+        lch_storage_remove_folder(ctx, home, &not_empty);
     return LOCHAN_OK;
 }
 

@@ -3,6 +3,7 @@
 #include "base/tasks.h"
 #include "column/built.h"
 #include "engine/advice/cost.h"
+#include "engine/advice/losses.h"
 #include "engine/advice/search.h"
 #include "engine/grouping.h"
 #include "engine/inspect.h"
@@ -326,10 +327,14 @@ static void tell_caveats(const advisor *self) {
                                        : "that takes its name, and keep the old table");
     if (table->keying && table->keying->key_count)
         lch_notice(self->ctx, "a record key is unique within a partition, so under another spec "
-                              "rows with one key may be merged, or no longer replace each other");
+                              "later writes may replace other rows than they do now");
     for (size_t i = 0; i < self->blueprint.refused.count; i++)
         lch_notice(self->ctx, "the statements drop the property %s, which Lochan cannot set",
                    self->blueprint.refused.items[i].key);
+    for (size_t i = 0; !table->can.evolve_spec && i < table->schema->child_count; i++)
+        if (table->schema->children[i].write_default.present)
+            lch_notice(self->ctx, "the statements drop the default of %s, which Lochan cannot set",
+                       table->schema->children[i].name);
 }
 
 lochan_status lch_advise(lch_context *ctx, lch_arena *arena, const lch_table *table,
@@ -350,6 +355,8 @@ lochan_status lch_advise(lch_context *ctx, lch_arena *arena, const lch_table *ta
     LCH_TRY(measure_table(&self, err));
     LCH_TRY(take_samples(&self, err));
     LCH_TRY(rank_layouts(&self, err));
+    LCH_TRY(lch_drop_lossy_layouts(ctx, arena, self.plan, &self.scheme, self.layouts, &self.count,
+                                   err));
     tell_caveats(&self);
     return give_rows(&self, out, err);
 }

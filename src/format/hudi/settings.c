@@ -213,8 +213,13 @@ static lochan_status take_spec(creation *self, lochan_error *err) {
     }
     lch_buffer names = {0};
     for (size_t i = 0; i < spec->count; i++) {
-        lch_buffer_string(&names, i ? "," : "");
-        lch_field_format_path(&names, self->definition->schema, spec->fields[i].source_id);
+        const lch_field *field = self->definition->schema;
+        lch_field_path path = {0};
+        lch_field_locate(field, spec->fields[i].source_id, &path);
+        for (size_t k = 0; k < path.depth; k++) {
+            field = &field->children[path.steps[k]];
+            lch_buffer_printf(&names, "%s%s", k ? "." : i ? "," : "", field->name);
+        }
         if (strcmp(get(self, LCH_HUDI_GENERATOR), "CUSTOM") == 0)
             lch_buffer_string(&names, &spec->fields[i] == timed ? ":TIMESTAMP" : ":SIMPLE");
     }

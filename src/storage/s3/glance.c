@@ -1,8 +1,6 @@
 /* Answers the many questions of opening a table from one listing per folder. */
 #include "storage/s3/s3.h"
 
-#define PAGE_KEYS 1000
-
 typedef struct {
     lch_s3_listing listing; /* its first page */
     bool was_given;
@@ -30,7 +28,7 @@ static lochan_status view_folder(lch_span prefix, folder_view **out, lochan_erro
     LCH_NEW(arena, *out, 1);
     lch_s3_listing *listing = &(*out)->listing;
     lochan_status status =
-        lch_s3_list_keys(current->ctx, arena, text, false, PAGE_KEYS, listing, err);
+        lch_s3_list_keys(current->ctx, arena, text, false, LCH_S3_PAGE_KEYS, listing, err);
     if (listing->denied)
         *listing = (lch_s3_listing){.truncated = true};
     else

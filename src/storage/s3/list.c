@@ -7,7 +7,6 @@
 #include <fnmatch.h>
 #include <stdlib.h>
 
-#define PAGE_KEYS 1000
 #define NEIGHBOURS 16 /* keys such as "t-old" and "t.bak" lie between "t" and "t/" */
 
 typedef struct {
@@ -53,16 +52,11 @@ static void unescape(char *key) {
     key[lch_percent_decode(key, lch_span_of(key))] = '\0';
 }
 
-static const char *key_of(const char *path) {
-    const char *slash = strchr(path + lch_path_scheme(path) + strlen("://"), '/');
-    return slash ? slash + 1 : "";
-}
-
 /* Adds the page at `*token`, which is NULL for the first, and moves the token on. */
 static lochan_status list_page(lch_context *ctx, lch_arena *arena, lch_arena *scratch,
                                const char *prefix, bool recursive, int limit, const char **token,
                                lch_s3_listing *out, lochan_error *err) {
-    const char *key = key_of(prefix), *escaped_key = lch_s3_escape(scratch, key);
+    const char *key = lch_path_key(prefix), *escaped_key = lch_s3_escape(scratch, key);
     const char *escaped_token = lch_s3_escape(scratch, *token ? *token : "");
     LCH_NEED(escaped_key && escaped_token);
     lch_s3_request request = {"list", "GET", prefix, .on_bucket = true};
@@ -106,7 +100,7 @@ lochan_status lch_s3_list_keys(lch_context *ctx, lch_arena *arena, const char *p
     do {
         lch_arena scratch = {0};
         lochan_status status = list_page(ctx, arena, &scratch, prefix, recursive,
-                                         limit ? limit : PAGE_KEYS, &token, out, err);
+                                         limit ? limit : LCH_S3_PAGE_KEYS, &token, out, err);
         lch_arena_free(&scratch);
         LCH_TRY(status);
     } while (out->truncated && (!limit || !out->count));
@@ -118,6 +112,11 @@ lochan_status lch_s3_list_keys(lch_context *ctx, lch_arena *arena, const char *p
 char *lch_s3_folder_prefix(lch_arena *arena, const char *folder) {
     const char *normal = lch_path_normal(arena, folder);
     return normal ? lch_arena_printf(arena, "%s/", normal) : NULL;
+}
+
+bool lch_s3_is_marker(const lch_file_info *entry) {
+    /* The second kind is that of EMR and of Hadoop's s3n. */
+    return entry->is_folder || (!entry->size && lch_ends_with(entry->path, "_$folder$"));
 }
 
 static lochan_status stat_file(lch_context *ctx, lch_arena *arena, const char *path,
@@ -140,7 +139,7 @@ static lochan_status stat_folder(lch_context *ctx, lch_arena *arena, const char 
     lch_s3_listing listing;
     LCH_NEED(path = lch_s3_folder_prefix(arena, path));
     LCH_TRY(lch_s3_list_keys(ctx, arena, path, false, 1, &listing, err));
-    out->exists = out->is_folder = listing.count || !*key_of(path);
+    out->exists = out->is_folder = listing.count || !*lch_path_key(path);
     return LOCHAN_OK;
 }
 
@@ -152,7 +151,7 @@ static lochan_status stat_path(lch_context *ctx, lch_arena *arena, const char *p
     LCH_TRY(lch_glance_stat(ctx, path, out, &answered, err));
     if (answered)
         return LOCHAN_OK;
-    if (!*key_of(path))
+    if (!*lch_path_key(path))
         return stat_folder(ctx, arena, path, out, err);
     lch_s3_listing listing;
     lochan_status status = lch_s3_list_keys(ctx, arena, path, false, NEIGHBOURS, &listing, err);
@@ -190,7 +189,8 @@ lochan_status lch_s3_list(lch_context *ctx, lch_arena *arena, const char *folder
         LCH_TRY(lch_s3_list_keys(ctx, arena, prefix, recursive, 0, &listing, err));
     for (size_t i = 0; i < listing.count; i++) {
         lch_file_info file = listing.files[i];
-        if (!*file.path || *file.path == '/' || (recursive && file.is_folder))
+        if (!*file.path || *file.path == '/' ||
+            (lch_s3_is_marker(&file) && (recursive || !file.is_folder)))
             continue;
         char *path;
         LCH_NEED(file.path = path = lch_path_join(arena, folder, file.path));
@@ -232,7 +232,7 @@ lochan_status lch_s3_match(lch_context *ctx, lch_arena *arena, const char *patte
     for (size_t i = 0; i < listing.count; i++) {
         lch_file_info file = listing.files[i];
         LCH_NEED(file.path = lch_arena_printf(arena, "%s%s", prefix, file.path));
-        if (!file.is_folder &&
+        if (!lch_s3_is_marker(&file) &&
             !fnmatch(wanted, file.path, FNM_PATHNAME | FNM_PERIOD | FNM_EXTMATCH))
             LCH_PUSH(arena, *out, *count, file);
     }

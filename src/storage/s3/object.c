@@ -1,10 +1,7 @@
 /* Reading, writing and removing whole objects. */
-#include "base/base64.h"
 #include "base/tasks.h"
 #include "storage/s3/request.h"
 #include "storage/s3/s3.h"
-
-#include <libdeflate.h>
 
 #define BATCH_KEYS 1000 /* the most that S3 deletes at once */
 
@@ -40,7 +37,7 @@ lochan_status lch_s3_make_folder(lch_context *ctx, const char *path, lochan_erro
     lch_arena arena = {0};
     const char *marker = lch_s3_folder_prefix(&arena, path);
     lochan_status status = LCH_GOT(marker);
-    if (marker && strchr(marker + strlen("s3://"), '/')[1])
+    if (marker && *lch_path_key(marker))
         status = lch_s3_write(ctx, marker, (lch_span){0}, err);
     lch_arena_free(&arena);
     return status;
@@ -48,27 +45,21 @@ lochan_status lch_s3_make_folder(lch_context *ctx, const char *path, lochan_erro
 
 /* The part of a path that names the bucket, and the slash after it. */
 static lch_span bucket_of(const char *path) {
-    size_t size = lch_path_scheme(path) + strlen("://");
-    size += strcspn(path + size, "/");
-    return (lch_span){path, size + (path[size] == '/')};
+    return (lch_span){path, strlen(path) - strlen(lch_path_key(path))};
 }
 
-static lochan_status remove_key(lch_context *ctx, const char *path, lochan_error *err) {
-    if (!path[bucket_of(path).size]) /* that request would delete the bucket */
+lochan_status lch_s3_remove(lch_context *ctx, const char *path, lochan_error *err) {
+    if (!*lch_path_key(path)) /* that request would delete the bucket */
         return LOCHAN_OK;
     return send_only(
         ctx, &(lch_s3_request){"remove", "DELETE", path, .expected = {404}, .cleans_up = true},
         err);
 }
 
-lochan_status lch_s3_remove(lch_context *ctx, const char *path, lochan_error *err) {
-    const char *name = lch_path_name(path);
-    LCH_TRY(remove_key(ctx, path, err));
-    if (strchr(name, '.') && !strchr(name, '=')) /* not the name of a namespace or a partition */
-        return LOCHAN_OK;
+lochan_status lch_s3_remove_folder(lch_context *ctx, const char *path, lochan_error *err) {
     lch_arena arena = {0};
     const char *marker = lch_s3_folder_prefix(&arena, path);
-    lochan_status status = marker ? remove_key(ctx, marker, err) : lch_no_memory(err);
+    lochan_status status = marker ? lch_s3_remove(ctx, marker, err) : lch_no_memory(err);
     lch_arena_free(&arena);
     return status;
 }
@@ -81,25 +72,22 @@ typedef struct {
 
 static lochan_status remove_member(void *state, size_t index, lochan_error *err) {
     const batch *self = state;
-    return remove_key(self->ctx, self->paths[index], err);
+    return lch_s3_remove(self->ctx, self->paths[index], err);
 }
 
 static lochan_status describe_batch(lch_arena *arena, const batch *self, lch_s3_request *request,
                                     lochan_error *err) {
-    lch_buffer body = {0}, checksum = {0};
+    lch_buffer body = {0};
     lch_buffer_string(&body, "<Delete><Quiet>true</Quiet>");
     for (size_t i = 0; i < self->count; i++) {
         lch_buffer_string(&body, "<Object><Key>");
-        lch_xml_escape(&body, self->paths[i] + bucket_of(self->paths[i]).size);
+        lch_xml_escape(&body, lch_path_key(self->paths[i]));
         lch_buffer_string(&body, "</Key></Object>");
     }
     lch_buffer_string(&body, "</Delete>");
     request->body.size = body.size;
     LCH_NEED(request->body.data = lch_buffer_finish(&body, arena));
-    uint32_t crc = __builtin_bswap32(libdeflate_crc32(0, request->body.data, request->body.size));
-    lch_buffer_string(&checksum, "x-amz-checksum-crc32: ");
-    lch_base64_encode(&checksum, (lch_span){(const char *)&crc, sizeof crc});
-    return LCH_GOT(request->headers[0] = lch_buffer_finish(&checksum, arena));
+    return LCH_GOT(request->headers[0] = lch_s3_checksum_header(arena, request->body));
 }
 
 static lochan_status try_batch(lch_arena *arena, const batch *self, bool *is_done,
@@ -159,7 +147,7 @@ static lochan_status remove_tree(lch_context *ctx, lch_arena *arena, const char 
     LCH_TRY(lch_s3_list_keys(ctx, arena, folder, true, 0, &listing, err));
     LCH_NEW(arena, paths, listing.count);
     for (size_t i = 0; i < listing.count; i++)
-        if (listing.files[i].is_folder || !markers_only)
+        if (!markers_only || lch_s3_is_marker(&listing.files[i]))
             LCH_NEED(paths[count++] =
                          lch_arena_printf(arena, "%s%s", folder, listing.files[i].path));
     return remove_in_batches(ctx, arena, paths, count, err);

@@ -1,5 +1,8 @@
 #include "storage/s3/request.h"
 
+#include "base/base64.h"
+
+#include <libdeflate.h>
 #include <stdio.h>
 
 /* On top of the HTTP client's own, for what only S3's error code shows to be worth a new try. */
@@ -15,7 +18,7 @@ static bool is_among(const char *code, const char *const *codes) {
 static lochan_status send_signed(lch_context *ctx, lch_arena *arena, const lch_s3_request *request,
                                  const lch_s3_target *target, lch_http_reply *reply,
                                  lochan_error *err) {
-    const char *headers[LCH_COUNT(request->headers) + 4] = {
+    const char *headers[LCH_COUNT(request->headers) + 5] = {
         "x-amz-content-sha256: UNSIGNED-PAYLOAD"};
     size_t count = 1;
     for (size_t i = 0; i < LCH_COUNT(request->headers); i++)
@@ -23,6 +26,8 @@ static lochan_status send_signed(lch_context *ctx, lch_arena *arena, const lch_s
             headers[count++] = request->headers[i];
     if (request->method[0] == 'P')
         headers[count++] = "Content-Type: application/octet-stream";
+    if (strcmp(request->method, "PUT") == 0 && !target->omits_checksums)
+        LCH_NEED(headers[count++] = lch_s3_checksum_header(arena, request->body));
     if (target->token)
         LCH_NEED(headers[count] =
                      lch_arena_printf(arena, "x-amz-security-token: %s", target->token));
@@ -52,10 +57,13 @@ static lochan_status send_signed(lch_context *ctx, lch_arena *arena, const lch_s
 
 static lochan_status read_code(lch_arena *arena, const lch_s3_request *request, lch_s3_reply *reply,
                                lochan_error *err) {
-    /* Completing an upload can fail after the status 200 has gone out. */
-    if (reply->http.status / 100 == 2 && strcmp(request->method, "POST") != 0)
+    /* A request can fail after the status 200 has gone out, but an object may hold any text. */
+    lch_span body = reply->http.body;
+    bool is_object = strcmp(request->method, "GET") == 0 && !request->on_bucket;
+    if (reply->http.status / 100 == 2 &&
+        (is_object || !memmem(body.data, body.size, "<Error", strlen("<Error"))))
         return LOCHAN_OK;
-    return lch_xml_find(arena, reply->http.body, "Error/Code", &reply->code, err);
+    return lch_xml_find(arena, body, "Error/Code", &reply->code, err);
 }
 
 static bool is_expected(const lch_s3_request *request, const lch_s3_reply *reply) {
@@ -118,6 +126,8 @@ static lochan_status send_until_settled(lch_context *ctx, lch_arena *arena,
                                           "SlowDown",
                                           "RequestTimeout",
                                           "IncompleteBody",
+                                          "BadDigest",
+                                          "XAmzContentChecksumMismatch",
                                           "OperationAborted",
                                           "ConditionalRequestConflict",
                                           NULL};
@@ -133,10 +143,10 @@ static lochan_status send_until_settled(lch_context *ctx, lch_arena *arena,
         int http_status = reply->http.status;
         if (is_expected(request, reply))
             return LOCHAN_OK;
+        reply->http.in_doubt |= http_status / 100 == 2;
         if (attempt + 1 == ATTEMPTS)
             return explain(arena, target, reply, err);
         if (http_status < 500 && is_among(reply->code, passing)) {
-            reply->http.in_doubt |= http_status == 200;
             LCH_TRY(lch_http_back_off(ctx, attempt, err));
             continue;
         }
@@ -173,4 +183,12 @@ char *lch_s3_escape(lch_arena *arena, const char *text) {
     lch_buffer escaped = {0};
     lch_http_escape(&escaped, lch_span_of(text), "");
     return lch_buffer_finish(&escaped, arena);
+}
+
+char *lch_s3_checksum_header(lch_arena *arena, lch_span body) {
+    uint32_t crc = __builtin_bswap32(libdeflate_crc32(0, body.data, body.size));
+    lch_buffer header = {0};
+    lch_buffer_string(&header, LCH_S3_CHECKSUM_HEADER ": ");
+    lch_base64_encode(&header, (lch_span){(const char *)&crc, sizeof crc});
+    return lch_buffer_finish(&header, arena);
 }

@@ -3,14 +3,18 @@
 
 #include "storage/s3/settings.h"
 
+/* Holds an id with which a writer knows its object again. */
+#define LCH_S3_WRITER_HEADER "x-amz-meta-lochan-write"
+#define LCH_S3_CHECKSUM_HEADER "x-amz-checksum-crc32"
+
 typedef struct {
     const char *verb; /* for errors: "cannot <verb> <path>" */
     const char *method, *path;
     bool on_bucket;         /* the path only chooses the bucket and the credentials */
     const char *query;      /* as it is signed: sorted and escaped, with "=" after each name */
     const char *headers[3]; /* any may be NULL */
-    lch_span body;
-    char *into; /* as in lch_http_request */
+    lch_span body;          /* that of a PUT gets a checksum */
+    char *into;             /* as in lch_http_request */
     size_t into_size;
     const atomic_bool *abandoned;
     int expected[3]; /* statuses other than 2xx that are no failure */
@@ -28,7 +32,8 @@ lochan_status lch_s3_send(lch_context *ctx, lch_arena *arena, const lch_s3_reque
 /* For a reply that S3 would not give. */
 lochan_status lch_s3_bad_reply(const lch_s3_request *request, lochan_error *err);
 
-/* NULL when memory runs out. */
+/* These give NULL when memory runs out. */
+char *lch_s3_checksum_header(lch_arena *arena, lch_span body);
 char *lch_s3_escape(lch_arena *arena, const char *text);
 
 /* Calls `visit` at the end of each element, with the names from the root down, as in

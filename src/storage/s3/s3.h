@@ -5,6 +5,8 @@
 
 /* list.c */
 
+#define LCH_S3_PAGE_KEYS 1000
+
 typedef struct {
     lch_file_info *files; /* a path is what follows the prefix; a folder's ends in a slash */
     size_t count;
@@ -17,6 +19,9 @@ typedef struct {
 lochan_status lch_s3_list_keys(lch_context *ctx, lch_arena *arena, const char *prefix,
                                bool recursive, int limit, lch_s3_listing *out, lochan_error *err);
 char *lch_s3_folder_prefix(lch_arena *arena, const char *folder); /* ends in one slash */
+
+/* Whether it is an empty object that stands for a folder. */
+bool lch_s3_is_marker(const lch_file_info *entry);
 
 lochan_status lch_s3_stat(lch_context *ctx, const char *path, lch_file_info *out,
                           lochan_error *err);
@@ -40,6 +45,7 @@ lochan_status lch_s3_read(lch_context *ctx, lch_arena *arena, const char *path, 
 lochan_status lch_s3_write(lch_context *ctx, const char *path, lch_span content, lochan_error *err);
 lochan_status lch_s3_make_folder(lch_context *ctx, const char *path, lochan_error *err);
 lochan_status lch_s3_remove(lch_context *ctx, const char *path, lochan_error *err);
+lochan_status lch_s3_remove_folder(lch_context *ctx, const char *path, lochan_error *err);
 lochan_status lch_s3_remove_all(lch_context *ctx, const char *const *paths, size_t count,
                                 lochan_error *err);
 /* With `markers_only`, only the empty objects that stand for folders. */

@@ -10,6 +10,7 @@ typedef struct {
     bool bucket_in_host;
     const char *key_id, *secret, *token; /* all NULL for anonymous access */
     bool lacks_credentials;              /* anonymous only because none were found */
+    bool omits_checksums;                /* but for those that S3 requires */
     lch_http_options http;
 } lch_s3_target;
 

@@ -1,23 +1,16 @@
 /* Writes an object from front to back: with one request if it is small, and else in parts that go
  * out in the background. What is not a whole part yet waits in memory, or past a share of the
  * memory limit in a scratch file, since thousands of files may be open. */
-#include "base/number.h"
+#include "base/system.h"
 #include "base/tasks.h"
 #include "storage/s3/request.h"
 #include "storage/s3/s3.h"
+#include "storage/s3/spool.h"
 
 #define FIRST_PART_SIZE ((size_t)8 << 20)
 #define PARTS_PER_SIZE 1000 /* then the size doubles, since S3 takes only 10,000 parts */
 #define PARTS_IN_FLIGHT 4
-#define MEMORY_SHARE 8
 #define SMALLEST_SPILL ((size_t)16 << 10)
-
-/* What the uploads of one call share. */
-struct lch_spool {
-    size_t users;
-    _Atomic int64_t held_bytes;
-    _Atomic(lch_scratch *) file;
-};
 
 typedef struct {
     lch_task task;
@@ -25,13 +18,13 @@ typedef struct {
     size_t number; /* from 1; 0 while the slot is free */
     lch_buffer bytes;
     lch_arena arena;
-    const char *tag;
+    const char *tag, *checksum; /* as the store gave them */
     lochan_error error;
 } part;
 
 struct lch_upload {
     lch_context *ctx;
-    struct lch_spool *spool;
+    lch_spool *spool;
     lch_arena arena;
     const char *path;
     lch_byte_range *spilled; /* of the next part, which goes on in `pending` */
@@ -40,55 +33,10 @@ struct lch_upload {
     const char *id; /* escaped; set while an upload in parts is open */
     part *parts;    /* a ring */
     size_t part_count;
-    int64_t sent_bytes;
+    char writer[LCH_UUID_TEXT];
     lch_buffer receipts; /* the XML that completes it */
     atomic_bool closing;
 };
-
-/* Guards ctx->spool. Nothing is allocated under it. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-
-static void take_lock(void) {
-    pthread_mutex_lock(&lock);
-}
-
-static void drop_lock(void) {
-    pthread_mutex_unlock(&lock);
-}
-
-__attribute__((constructor)) static void guard_forks(void) {
-    pthread_atfork(take_lock, drop_lock, drop_lock);
-}
-
-static lochan_status join_spool(lch_upload *self, lochan_error *err) {
-    struct lch_spool *fresh;
-    LCH_NEED(fresh = lch_alloc_zeroed(1, sizeof *fresh));
-    take_lock();
-    if (!self->ctx->spool)
-        self->ctx->spool = fresh;
-    self->spool = self->ctx->spool;
-    self->spool->users++;
-    drop_lock();
-    if (self->spool != fresh)
-        lch_free(fresh);
-    return LOCHAN_OK;
-}
-
-static void leave_spool(lch_upload *self) {
-    take_lock();
-    bool is_last = --self->spool->users == 0;
-    if (is_last)
-        self->ctx->spool = NULL;
-    drop_lock();
-    if (is_last) {
-        lch_scratch_close(self->spool->file);
-        lch_free(self->spool);
-    }
-}
-
-static bool is_over_budget(const lch_upload *self) {
-    return self->spool->held_bytes > self->ctx->memory_limit / MEMORY_SHARE;
-}
 
 static void release(lch_upload *self, lch_buffer *bytes) {
     self->spool->held_bytes -= (int64_t)bytes->size;
@@ -96,15 +44,8 @@ static void release(lch_upload *self, lch_buffer *bytes) {
 }
 
 static lochan_status spill(lch_upload *self, lochan_error *err) {
-    if (!self->spool->file) {
-        lch_scratch *file, *none = NULL;
-        LCH_TRY(lch_scratch_open(&file, err));
-        if (!atomic_compare_exchange_strong(&self->spool->file, &none, file))
-            lch_scratch_close(file);
-    }
-    lch_byte_range range = {.size = (int64_t)self->pending.size};
-    LCH_TRY(
-        lch_scratch_write(self->spool->file, lch_buffer_span(&self->pending), &range.offset, err));
+    lch_byte_range range;
+    LCH_TRY(lch_spool_write(self->spool, lch_buffer_span(&self->pending), &range, err));
     LCH_PUSH(&self->arena, self->spilled, self->spilled_count, range);
     self->spilled_size += self->pending.size;
     release(self, &self->pending);
@@ -139,6 +80,7 @@ static lochan_status put_part(part *own, lochan_error *err) {
                                               own->number, self->id));
     LCH_TRY(lch_s3_send(self->ctx, &own->arena, &request, &reply, err));
     own->tag = lch_options_get(&reply.http.headers, "etag", NULL);
+    own->checksum = lch_options_get(&reply.http.headers, LCH_S3_CHECKSUM_HEADER, NULL);
     return own->tag ? LOCHAN_OK : lch_s3_bad_reply(&request, err);
 }
 
@@ -157,7 +99,13 @@ static lochan_status collect_part(lch_upload *self, part *own, lochan_error *err
         return (*err = own->error).status;
     lch_buffer_printf(&self->receipts, "<Part><PartNumber>%zu</PartNumber><ETag>", own->number);
     lch_xml_escape(&self->receipts, own->tag);
-    lch_buffer_string(&self->receipts, "</ETag></Part>");
+    lch_buffer_string(&self->receipts, "</ETag>");
+    if (own->checksum) {
+        lch_buffer_string(&self->receipts, "<ChecksumCRC32>");
+        lch_xml_escape(&self->receipts, own->checksum);
+        lch_buffer_string(&self->receipts, "</ChecksumCRC32>");
+    }
+    lch_buffer_string(&self->receipts, "</Part>");
     lch_arena_free(&own->arena);
     own->number = 0;
     return LOCHAN_OK;
@@ -172,8 +120,14 @@ static lochan_status collect_parts(lch_upload *self, lochan_error *err) {
 static lochan_status begin_parts(lch_upload *self, lochan_error *err) {
     lch_s3_request request = {"write", "POST", self->path, .query = "uploads="};
     lch_s3_reply reply;
+    lch_s3_target target;
     const char *id;
     LCH_NEW(&self->arena, self->parts, PARTS_IN_FLIGHT);
+    lch_uuid_new(self->writer);
+    LCH_NEED(request.headers[0] =
+                 lch_arena_printf(&self->arena, LCH_S3_WRITER_HEADER ": %s", self->writer));
+    LCH_TRY(lch_s3_resolve(self->ctx, &self->arena, self->path, false, &target, err));
+    request.headers[1] = target.omits_checksums ? NULL : "x-amz-checksum-algorithm: CRC32";
     LCH_TRY(lch_s3_send(self->ctx, &self->arena, &request, &reply, err));
     LCH_TRY(lch_xml_find(&self->arena, reply.http.body, "InitiateMultipartUploadResult/UploadId",
                          &id, err));
@@ -188,12 +142,29 @@ static lochan_status start_part(lch_upload *self, lochan_error *err) {
         LCH_TRY(begin_parts(self, err));
     part *own = &self->parts[self->part_count % PARTS_IN_FLIGHT];
     LCH_TRY(collect_part(self, own, err));
+    bool was_spilled = self->spilled_size;
     LCH_TRY(gather(self, err));
     *own = (part){{send_part}, self, ++self->part_count, self->pending};
-    self->sent_bytes += (int64_t)self->pending.size;
     self->pending = (lch_buffer){0};
     lch_task_start_io(&own->task);
-    return is_over_budget(self) ? collect_parts(self, err) : LOCHAN_OK;
+    return was_spilled || lch_spool_is_full(self->spool) ? collect_parts(self, err) : LOCHAN_OK;
+}
+
+static lochan_status put_whole(lch_upload *self, lochan_error *err) {
+    LCH_TRY(gather(self, err));
+    lochan_status status =
+        lch_s3_write(self->ctx, self->path, lch_buffer_span(&self->pending), err);
+    release(self, &self->pending);
+    return status;
+}
+
+/* Sends all that waits. Many uploads may end at once, so those that have spilled take turns. */
+static lochan_status send_waiting(lch_upload *self, bool is_whole, lochan_error *err) {
+    size_t spilled_size = self->spilled_size;
+    lch_spool_take_room(self->spool, spilled_size);
+    lochan_status status = is_whole ? put_whole(self, err) : start_part(self, err);
+    lch_spool_free_room(self->spool, spilled_size);
+    return status;
 }
 
 lochan_status lch_upload_open(lch_context *ctx, const char *path, lch_upload **out,
@@ -203,7 +174,7 @@ lochan_status lch_upload_open(lch_context *ctx, const char *path, lch_upload **o
     self->ctx = ctx;
     ctx->is_remote = true;
     LCH_NEED(self->path = lch_arena_string(&self->arena, path));
-    return join_spool(self, err);
+    return lch_spool_join(ctx, &self->spool, err);
 }
 
 lochan_status lch_upload_write(lch_upload *self, lch_span bytes, lochan_error *err) {
@@ -216,10 +187,10 @@ lochan_status lch_upload_write(lch_upload *self, lch_span bytes, lochan_error *e
         self->spool->held_bytes += (int64_t)size;
         bytes = (lch_span){bytes.data + size, bytes.size - size};
         if (size == room)
-            LCH_TRY(start_part(self, err));
+            LCH_TRY(send_waiting(self, false, err));
     }
-    return self->pending.size >= SMALLEST_SPILL && is_over_budget(self) ? spill(self, err)
-                                                                        : LOCHAN_OK;
+    return self->pending.size >= SMALLEST_SPILL && lch_spool_is_full(self->spool) ? spill(self, err)
+                                                                                  : LOCHAN_OK;
 }
 
 static lochan_status complete(lch_upload *self, lochan_error *err) {
@@ -239,24 +210,19 @@ static lochan_status complete(lch_upload *self, lochan_error *err) {
     /* An attempt whose reply was lost, or broke off after its status, may have used it up. */
     if (status != LOCHAN_OK && !(reply.http.in_doubt && reply.http.status == 404))
         return status;
-    lch_file_info info = {0};
-    LCH_TRY(lch_s3_stat(self->ctx, self->path, &info, err));
-    if (info.exists && info.size == self->sent_bytes)
+    request = (lch_s3_request){"look at", "HEAD", self->path, .expected = {404}};
+    LCH_TRY(lch_s3_send(self->ctx, &self->arena, &request, &reply, err));
+    if (strcmp(lch_options_get(&reply.http.headers, LCH_S3_WRITER_HEADER, ""), self->writer) == 0)
         return LOCHAN_OK;
     return lch_fail(err, LOCHAN_IO, "cannot write %s: the store did not complete the upload",
                     self->path);
 }
 
 lochan_status lch_upload_finish(lch_upload *self, lochan_error *err) {
-    if (!self->id) {
-        LCH_TRY(gather(self, err));
-        lochan_status status =
-            lch_s3_write(self->ctx, self->path, lch_buffer_span(&self->pending), err);
-        release(self, &self->pending);
-        return status;
-    }
+    if (!self->id)
+        return send_waiting(self, true, err);
     if (self->spilled_size || self->pending.size)
-        LCH_TRY(start_part(self, err));
+        LCH_TRY(send_waiting(self, false, err));
     LCH_TRY(collect_parts(self, err));
     LCH_TRY(complete(self, err));
     self->id = NULL;
@@ -284,7 +250,7 @@ void lch_upload_close(lch_upload *self) {
         abort_parts(self);
     if (self->spool) {
         release(self, &self->pending);
-        leave_spool(self);
+        lch_spool_leave(self->spool);
     }
     lch_buffer_free(&self->receipts);
     lch_arena_free(&self->arena);
