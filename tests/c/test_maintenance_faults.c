@@ -2,9 +2,11 @@
 #include "support/faults.h"
 #include "support/public.h"
 
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utime.h>
 
 #define FIRST_ROWS " AS SELECT * FROM (VALUES (1, 'a'), (2, 'a'), (3, 'b')) v(id, city);"
 #define ICEBERG                                                                                    \
@@ -13,6 +15,7 @@
 #define DELTA                                                                                      \
     "CREATE TABLE t USING delta TBLPROPERTIES ('delta.enableDeletionVectors' = 'true')" FIRST_ROWS \
     "DELETE FROM t WHERE id = 3"
+#define CHECKPOINTED "; ALTER TABLE t SET TBLPROPERTIES ('delta.checkpointInterval' = '1')"
 #define HUDI                                                                                       \
     "CREATE TABLE t USING hudi TBLPROPERTIES ('type' = 'mor', 'primaryKey' = 'id', "               \
     "'preCombineField' = 'city') AS SELECT * FROM (VALUES (1, 'a'), (3, 'b')) v(id, city);"        \
@@ -31,6 +34,7 @@ static const struct {
     {DELTA, "OPTIMIZE t"},
     {DELTA "; OPTIMIZE t", "VACUUM t RETAIN 0 HOURS FORCE"},
     {DELTA "; OPTIMIZE t", "RESTORE TABLE t TO VERSION AS OF 1"},
+    {DELTA CHECKPOINTED, "RESTORE TABLE t TO VERSION AS OF 1"},
     {DELTA, "ALTER TABLE t ADD CONSTRAINT positive CHECK (id > 0)"},
     {HUDI, "OPTIMIZE t"},
     {HUDI "; OPTIMIZE t", "VACUUM t RETAIN 0 HOURS FORCE"},
@@ -38,6 +42,17 @@ static const struct {
            "WHEN MATCHED AND s.id = 2 THEN DELETE WHEN MATCHED THEN UPDATE SET *"},
     {HUDI, "CREATE TABLE u AS SELECT id FROM hudi_table_changes('t', 'latest_state', '20010101')"},
 };
+
+/* So that the next checkpoint of a Delta table cleans its log. */
+static void expire_log(const char *warehouse) {
+    char pattern[4200];
+    glob_t files = {0};
+    snprintf(pattern, sizeof pattern, "%s/*/t/_delta_log/*", warehouse);
+    assert_int_equal(glob(pattern, 0, NULL, &files), 0);
+    for (size_t i = 0; i < files.gl_pathc; i++)
+        assert_int_equal(utime(files.gl_pathv[i], &(struct utimbuf){1, 1}), 0);
+    globfree(&files);
+}
 
 /* Gives whether the fault was reached. */
 static bool survives(lochan_catalog *catalog, const char *statement, long spared, bool *ran) {
@@ -70,6 +85,8 @@ static void each_allocation_fails(void **state) {
                 lochan_catalog_free(catalog);
                 catalog = open_catalog("hadoop", warehouse, "1");
                 run_sql(catalog, trials[i].table);
+                if (strstr(trials[i].table, CHECKPOINTED))
+                    expire_log(warehouse);
             }
         } while (survives(catalog, trials[i].statement, spared, &ran));
         assert_true(spared >= 3);
