@@ -72,12 +72,9 @@ static lochan_status remove_superseded(publisher *self, lochan_error *err) {
 static lochan_status settle_action(publisher *self, lochan_error *err) {
     lch_hudi_write *write = self->write;
     const char *action = self->commit.pending_action, *announced = write->actions[0];
-    if (!lch_hudi_find_entry(&self->turn, write->begun, LCH_HUDI_INFLIGHT))
-        return lch_fail(err, LOCHAN_IO,
-                        "another writer rolled back this write to %s. Nothing was committed: try "
-                        "again. A Spark job that writes at the same time needs "
-                        "hoodie.clean.failed.writes.policy=LAZY",
-                        self->staged->label);
+    if (!lch_hudi_find_entry(&self->turn, write->begun, LCH_HUDI_INFLIGHT) ||
+        !lch_hudi_find_entry(&self->turn, write->begun, LCH_HUDI_REQUESTED))
+        return lch_hudi_rolled_back(write, err);
     if (strcmp(action, announced) == 0)
         return LOCHAN_OK;
     if (write->actions[1])
