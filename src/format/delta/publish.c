@@ -190,8 +190,10 @@ static lochan_status publish_first(lch_context *ctx, const lch_table *staged, co
     lochan_status status = lch_storage_publish(ctx, path, content, err);
     if (status == LOCHAN_CONFLICT)
         return lost_creation(ctx, staged, err);
-    if (!lch_catalog_has_entries(address->catalog) ||
-        (status != LOCHAN_OK && status != LOCHAN_COMMIT_UNKNOWN))
+    /* On S3, a commit in doubt may be a rival's. On a disk it is ours, but not durable. */
+    bool is_ours =
+        status == LOCHAN_OK || (status == LOCHAN_COMMIT_UNKNOWN && !lch_path_is_remote(path));
+    if (!lch_catalog_has_entries(address->catalog) || !is_ours)
         return status;
     lch_catalog_entry entry = {.format = staged->format->name, .folder = staged->location};
     status = status == LOCHAN_OK ? lch_catalog_register(ctx, address->catalog, address->namespace,
