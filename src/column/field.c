@@ -1,5 +1,7 @@
 #include "column/field.h"
 
+#include "column/reserved.h"
+
 static bool keep_string(lch_arena *arena, const char **text) {
     return !*text || (*text = lch_arena_string(arena, *text));
 }
@@ -131,7 +133,7 @@ bool lch_field_same_shape(const lch_field *a, const lch_field *b) {
 
 void lch_format_name(lch_buffer *out, const char *name) {
     static const char plain[] = "0123456789_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
-    if (name[0] > '9' && !name[strspn(name, plain)]) {
+    if (name[0] > '9' && !name[strspn(name, plain)] && !lch_is_reserved_word(lch_span_of(name))) {
         lch_buffer_string(out, name);
         return;
     }
