@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "base/system.h"
 #include "base/tasks.h"
+#include "storage/lock.h"
 
 #include <ctype.h>
 #include <curl/curl.h>
@@ -23,46 +24,36 @@
 
 /* Each handle keeps its own connections, and serves one request at a time. */
 static struct {
-    pthread_mutex_t lock;
     CURL *idle[MOST_IDLE_HANDLES];
     size_t inherited, count; /* those below `inherited` hold the parent process's connections */
-} handles = {PTHREAD_MUTEX_INITIALIZER};
-
-static void take_lock(void) {
-    pthread_mutex_lock(&handles.lock);
-}
-
-static void drop_lock(void) {
-    pthread_mutex_unlock(&handles.lock);
-}
+} handles;
 
 /* Closing them would end the parent's TLS sessions too. */
 static void disown_handles(void) {
     handles.inherited = handles.count;
-    drop_lock();
 }
 
 static void start_curl(void) {
     curl_global_init(CURL_GLOBAL_DEFAULT);
-    pthread_atfork(take_lock, drop_lock, disown_handles);
+    pthread_atfork(NULL, NULL, disown_handles);
 }
 
 static CURL *take_handle(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_curl);
-    take_lock();
+    lch_storage_lock();
     CURL *curl = handles.count > handles.inherited ? handles.idle[--handles.count] : NULL;
-    drop_lock();
+    lch_storage_unlock();
     return curl ? curl : curl_easy_init();
 }
 
 static void give_handle(CURL *curl) {
     curl_easy_reset(curl);
-    take_lock();
+    lch_storage_lock();
     bool kept = handles.count < MOST_IDLE_HANDLES;
     if (kept)
         handles.idle[handles.count++] = curl;
-    drop_lock();
+    lch_storage_unlock();
     if (!kept)
         curl_easy_cleanup(curl);
 }

@@ -3,9 +3,10 @@
 #include "base/hash.h"
 #include "base/number.h"
 #include "storage/access.h"
+#include "storage/lock.h"
+#include "storage/s3/profile.h"
 #include "storage/storage.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #define LOWER_CASE_AND_DIGITS "abcdefghijklmnopqrstuvwxyz0123456789"
@@ -14,24 +15,9 @@
 #define REMEMBERED_BUCKETS 64
 
 static struct {
-    pthread_mutex_t lock;
-    struct {
-        uint64_t bucket;
-        lch_s3_facts facts;
-    } slots[REMEMBERED_BUCKETS];
-} memory = {PTHREAD_MUTEX_INITIALIZER};
-
-static void take_lock(void) {
-    pthread_mutex_lock(&memory.lock);
-}
-
-static void drop_lock(void) {
-    pthread_mutex_unlock(&memory.lock);
-}
-
-__attribute__((constructor)) static void guard_forks(void) {
-    pthread_atfork(take_lock, drop_lock, drop_lock);
-}
+    uint64_t bucket;
+    lch_s3_facts facts;
+} remembered[REMEMBERED_BUCKETS];
 
 static uint64_t identify(const lch_s3_target *target) {
     return lch_hash_seeded(lch_span_of(target->bucket),
@@ -41,26 +27,26 @@ static uint64_t identify(const lch_s3_target *target) {
 lch_s3_facts lch_s3_recall(const lch_s3_target *target) {
     uint64_t bucket = identify(target);
     size_t index = bucket % REMEMBERED_BUCKETS;
-    take_lock();
+    lch_storage_lock();
     lch_s3_facts facts =
-        memory.slots[index].bucket == bucket ? memory.slots[index].facts : (lch_s3_facts){0};
-    drop_lock();
+        remembered[index].bucket == bucket ? remembered[index].facts : (lch_s3_facts){0};
+    lch_storage_unlock();
     return facts;
 }
 
 void lch_s3_learn(const lch_s3_target *target, lch_s3_facts news) {
     uint64_t bucket = identify(target);
     size_t index = bucket % REMEMBERED_BUCKETS;
-    lch_s3_facts *facts = &memory.slots[index].facts;
-    take_lock();
-    if (memory.slots[index].bucket != bucket)
+    lch_s3_facts *facts = &remembered[index].facts;
+    lch_storage_lock();
+    if (remembered[index].bucket != bucket)
         *facts = (lch_s3_facts){0};
-    memory.slots[index].bucket = bucket;
+    remembered[index].bucket = bucket;
     if (*news.region)
         memcpy(facts->region, news.region, sizeof news.region);
     facts->honours_absent |= news.honours_absent;
     facts->honours_unchanged |= news.honours_unchanged;
-    drop_lock();
+    lch_storage_unlock();
 }
 
 static bool consists_of(const char *text, const char *characters) {
@@ -84,59 +70,10 @@ static const char *value_of(const lch_options *options, const char *key) {
 #define AWS_SETTING(options, name)                                                                 \
     either(value_of(options, "s3." name), value_of(options, "client." name))
 
-static lochan_status read_section(lch_arena *arena, char *text, const char *section,
-                                  lch_options *out, bool *found, lochan_error *err) {
-    bool inside = false;
-    for (char *line; (line = strsep(&text, "\n"));) {
-        lch_span entry = lch_span_trim(lch_span_of(line));
-        const char *equals = strchr(line, '=');
-        if (entry.size && entry.data[0] == '[') {
-            lch_span name = {entry.data + 1, strcspn(entry.data + 1, "]")};
-            inside = lch_span_equal(lch_span_trim(name), lch_span_of(section));
-            *found |= inside;
-        } else if (inside && equals) {
-            char *key =
-                lch_arena_text(arena, lch_span_trim((lch_span){line, (size_t)(equals - line)}));
-            char *value = lch_arena_text(arena, lch_span_trim(lch_span_of(equals + 1)));
-            LCH_NEED(key && value);
-            for (char *at = key; *at; at++)
-                *at = lch_ascii_lower(*at);
-            LCH_TRY(lch_options_set(out, arena, key, value, err));
-        }
-    }
-    return LOCHAN_OK;
-}
-
-static lochan_status read_aws_file(lch_context *ctx, lch_arena *arena, const char *variable,
-                                   const char *name, const char *section, lch_options *out,
-                                   bool *found, lochan_error *err) {
-    const char *path = either(getenv(variable), NULL), *home = either(getenv("HOME"), NULL);
-    if (!path && home)
-        LCH_NEED(path = lch_arena_printf(arena, "%s/.aws/%s", home, name));
-    lch_file_info info = {0};
-    lch_span text;
-    if (path && !lch_path_is_remote(path))
-        LCH_TRY(lch_storage_stat(ctx, path, &info, err));
-    if (!info.size)
-        return LOCHAN_OK;
-    LCH_TRY(lch_storage_read(ctx, arena, path, &text, err));
-    return read_section(arena, (char *)text.data, section, out, found, err);
-}
-
-/* The files are read for each request, so credentials that another program rotates keep working. */
-static lochan_status read_profile(lch_context *ctx, lch_arena *arena, const char *name,
-                                  lch_options *out, lochan_error *err) {
-    bool is_default = !name || strcmp(name, "default") == 0, found = false;
-    const char *section = is_default ? "default" : lch_arena_printf(arena, "profile %s", name);
-    LCH_NEED(section);
-    LCH_TRY(read_aws_file(ctx, arena, "AWS_CONFIG_FILE", "config", section, out, &found, err));
-    LCH_TRY(read_aws_file(ctx, arena, "AWS_SHARED_CREDENTIALS_FILE", "credentials",
-                          is_default ? "default" : name, out, &found, err));
-    if (!found && !is_default)
-        return lch_fail(err, LOCHAN_INVALID,
-                        "the AWS profile '%s' is in neither the credentials nor the config file",
-                        name);
-    return LOCHAN_OK;
+static lochan_status refuse_role(const char *setting, lochan_error *err) {
+    return lch_fail(
+        err, LOCHAN_UNSUPPORTED,
+        "%s is not supported: assume the role first, and give its temporary credentials", setting);
 }
 
 static lochan_status find_credentials(const lch_options *settings, const lch_options *profile,
@@ -153,6 +90,8 @@ static lochan_status find_credentials(const lch_options *settings, const lch_opt
          "the profile's aws_access_key_id and aws_secret_access_key"},
     };
     for (size_t i = 0; i < LCH_COUNT(sources) && !anonymous && !out->key_id; i++) {
+        if (i == 2 && value_of(profile, "role_arn"))
+            return refuse_role("the profile's role_arn", err);
         if (!either(sources[i][0], sources[i][1]) || (i == 1 && prefers_profile))
             continue;
         out->key_id = either(sources[i][0], NULL);
@@ -170,9 +109,7 @@ static lochan_status find_credentials(const lch_options *settings, const lch_opt
 /* Going on without one of these would act as someone else, or store rows less safely. */
 static lochan_status refuse_unsupported(const lch_options *settings, lochan_error *err) {
     if (AWS_SETTING(settings, "role-arn"))
-        return lch_fail(err, LOCHAN_UNSUPPORTED,
-                        "s3.role-arn is not supported: assume the role first, and give its "
-                        "temporary credentials");
+        return refuse_role("s3.role-arn", err);
     if (!lch_span_is(lch_span_of(either(value_of(settings, "s3.sse.type"), "none")), "none"))
         return lch_fail(err, LOCHAN_UNSUPPORTED,
                         "s3.sse.type is not supported: set the bucket's default encryption");
@@ -217,6 +154,9 @@ static lochan_status find_server(lch_arena *arena, const lch_options *settings,
                  lch_arena_string(arena, either(facts.region, either(region, "us-east-1"))));
     if (!lch_s3_is_region(out->region))
         return lch_fail(err, LOCHAN_INVALID, "'%s' is not the name of a region", out->region);
+    const char *checksums = either(getenv("AWS_REQUEST_CHECKSUM_CALCULATION"),
+                                   value_of(profile, "request_checksum_calculation"));
+    out->omits_checksums = checksums && lch_span_is(lch_span_of(checksums), "when_required");
     out->http.proxy = value_of(settings, "s3.proxy-uri");
     out->http.ca_bundle = either(getenv("AWS_CA_BUNDLE"), value_of(profile, "ca_bundle"));
     LCH_TRY(read_timeout(settings, "s3.connect-timeout", &out->http.connect_timeout_ms, err));
@@ -226,20 +166,20 @@ static lochan_status find_server(lch_arena *arena, const lch_options *settings,
 lochan_status lch_s3_resolve(lch_context *ctx, lch_arena *arena, const char *path, bool refused,
                              lch_s3_target *out, lochan_error *err) {
     const char *rest = path + lch_path_scheme(path) + strlen("://");
-    size_t size = strcspn(rest, "/");
-    *out = (lch_s3_target){lch_arena_text(arena, (lch_span){rest, size}),
-                           rest + size + (rest[size] == '/')};
+    *out = (lch_s3_target){lch_arena_text(arena, (lch_span){rest, strcspn(rest, "/")}),
+                           lch_path_key(path)};
     LCH_NEED(out->bucket);
     if (!consists_of(out->bucket, NAME_CHARACTERS) ||
         *out->bucket == '.') /* it may hold a secret */
         return lch_fail(err, LOCHAN_INVALID,
                         "an S3 location must read s3://bucket/key; credentials go in the settings");
-    lch_options settings, profile = {0};
+    lch_options settings, profile;
     LCH_TRY(lch_access_settings(ctx, arena, path, refused, &settings, err));
     LCH_TRY(refuse_unsupported(&settings, err));
-    LCH_TRY(read_profile(ctx, arena,
-                         either(AWS_SETTING(&settings, "profile-name"), getenv("AWS_PROFILE")),
-                         &profile, err));
+    /* It is read for each request, so credentials that another program rotates keep working. */
+    LCH_TRY(lch_aws_profile(ctx, arena,
+                            either(AWS_SETTING(&settings, "profile-name"), getenv("AWS_PROFILE")),
+                            &profile, err));
     LCH_TRY(find_credentials(&settings, &profile, out, err));
     return find_server(arena, &settings, &profile, out, err);
 }
