@@ -2,8 +2,9 @@ from pathlib import Path
 
 import pyarrow as pa
 import tpch
-from contenders import with_lochan_command
 from lochan.catalog import Catalog, load_catalog
+
+from contenders import with_lochan_command
 
 load = with_lochan_command.load
 
