@@ -2,7 +2,7 @@ import pytest
 from manual import blocks, run_page
 
 
-@pytest.mark.parametrize("name", ["command", "sql", "files", "hive"])
+@pytest.mark.parametrize("name", ["command", "sql", "files", "hive", "convert"])
 def test_the_examples_run(tmp_path, name):
     assert run_page(f"docs/{name}.md", tmp_path).stderr.startswith("Created")
 

@@ -94,8 +94,6 @@ static void print_value(const printer *to, lch_type type, const lch_value *value
 static void print_name(const printer *to, const char *name) {
     if (to->title)
         lch_buffer_string(to->out, name);
-    else if (lch_is_reserved_word(lch_span_of(name)))
-        lch_buffer_printf(to->out, "`%s`", name);
     else
         lch_format_name(to->out, name);
 }
