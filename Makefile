@@ -2,6 +2,7 @@
 # make demo          install missing packages, build, and run the Kiosko story
 # make test          the tests, under sanitizers
 # make test-engines  the tests that need Spark, a server, Ray or a browser
+# make test-s3       transfers to MinIO under the sanitizers, after make test
 # make test-package  install the Python package in each way that users do
 # make fuzz          fuzz each parser for FUZZ_SECONDS; FUZZ_ARGS go to tests/fuzz/run.py
 # make lint          formatting, static checks and the layers
@@ -22,7 +23,7 @@ WITH_PYTHON = -DLOCHAN_PYTHON=ON -DPython_EXECUTABLE=$(PYTHON)
 CHECKED = -DLOCHAN_TESTS=ON -DLOCHAN_WERROR=ON -DCMAKE_BUILD_TYPE=Debug '-DCMAKE_C_FLAGS_DEBUG=-Og -g1'
 configure = cmake -S . -G Ninja --log-level=WARNING -B
 
-.PHONY: all demo test test-asan test-tsan test-engines test-package fuzz lint bench install clean \
+.PHONY: all demo test test-asan test-tsan test-engines test-s3 test-package fuzz lint bench install clean \
         configure-asan configure-fuzz $(BENCHMARKS)
 .NOTPARALLEL:
 
@@ -55,6 +56,13 @@ test-tsan: packages-build $(VENV)/installed
 test-engines: CMAKE_ARGS += $(WITH_PYTHON)
 test-engines: packages-build packages-engines $(VENV)/installed-engines build/minio all
 	PYTHONPATH=build/python $(PYTEST) tests/engines
+
+test-s3: $(VENV)/installed-engines build/minio
+	for build in build-asan build-tsan; do \
+	    LOCHAN=$$build/lochan $(PYTEST) -n $(JOBS) tests/engines/test_s3_transfers.py \
+	        tests/engines/test_s3_quirks.py -k 'agree or in_flight or parts or aborted or spilled' \
+	        || exit; \
+	done
 
 test-package: packages-build $(VENV)/installed
 	$(PYTEST) tests/packaging
