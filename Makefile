@@ -55,7 +55,7 @@ test-tsan: packages-build $(VENV)/installed
 
 test-engines: CMAKE_ARGS += $(WITH_PYTHON)
 test-engines: packages-build packages-engines $(VENV)/installed-engines build/minio all
-	PYTHONPATH=build/python $(PYTEST) tests/engines
+	PYTHONPATH=build/python $(PYTEST) -n $(JOBS) --dist loadgroup tests/engines
 
 test-s3: $(VENV)/installed-engines build/minio
 	for build in build-asan build-tsan; do \

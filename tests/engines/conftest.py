@@ -21,6 +21,15 @@ ARTIFACTS = [
 ]
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a JVM or a cluster go to one worker, so that it starts once."""
+    for item in items:
+        kind = item.path.stem.split("_")[1]
+        if kind in ("spark", "rest", "ray"):
+            item.add_marker(pytest.mark.xdist_group(kind))
+
+
 def fetch_jar(artifact):
     _, name, version = artifact.split(":")
     jar = JARS / f"{name}-{version}.jar"

@@ -23,6 +23,15 @@ static atomic_long remaining;
 static changed_file files[MAX_FILES], *last_link;
 static size_t file_count;
 
+/* The hook decides what survives, so waiting for the real disk would only slow these tests down. */
+int fsync(int descriptor) {
+    return descriptor < 0 ? -1 : 0;
+}
+
+int fdatasync(int descriptor) {
+    return fsync(descriptor);
+}
+
 static bool allocation_fails(void) {
     return atomic_fetch_sub(&remaining, 1) == 0;
 }
