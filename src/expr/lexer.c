@@ -1,6 +1,6 @@
 #include "base/system.h"
+#include "base/utf8.h"
 #include "expr/syntax.h"
-#include "expr/unicode.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -8,17 +8,9 @@
 /* How much of a long line an error shows on each side of its caret, in bytes. */
 #define CONTEXT_BYTES 60
 
-static bool is_digit(char c) {
-    return c >= '0' && c <= '9';
-}
-
 static bool is_word_part(char c) {
-    return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
+    return lch_is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
            (unsigned char)c >= 0x80;
-}
-
-static bool is_continuation(char c) {
-    return ((unsigned char)c & 0xc0) == 0x80;
 }
 
 static bool looking_at(const char *at, const char *end, const char *text) {
@@ -67,10 +59,11 @@ static const char *skip_while(const char *at, const char *end, bool (*test)(char
 }
 
 static const char *skip_number(const char *at, const char *end) {
-    at = skip_while(at, end, is_digit);
+    at = skip_while(at, end, lch_is_digit);
     if (at < end && *at == '.')
-        at = skip_while(at + 1, end, is_digit);
-    if (end - at > 2 && (*at | 0x20) == 'e' && (at[1] == '+' || at[1] == '-') && is_digit(at[2]))
+        at = skip_while(at + 1, end, lch_is_digit);
+    if (end - at > 2 && (*at | 0x20) == 'e' && (at[1] == '+' || at[1] == '-') &&
+        lch_is_digit(at[2]))
         at += 2;
     return skip_while(at, end, is_word_part);
 }
@@ -97,7 +90,7 @@ static lch_token read_token(const char *at, const char *end) {
     } else if (*at == '`' || *at == '"') {
         kind = LCH_TOKEN_QUOTED;
         stop = skip_quoted(at, end, false);
-    } else if (is_digit(*at) || (*at == '.' && at + 1 < end && is_digit(at[1]))) {
+    } else if (lch_is_digit(*at) || (*at == '.' && at + 1 < end && lch_is_digit(at[1]))) {
         kind = LCH_TOKEN_NUMBER;
         stop = skip_number(at, end);
     } else if (is_word_part(*at)) {
@@ -126,14 +119,10 @@ void lch_parser_advance(lch_parser *parser) {
     parser->token = read_token(parser->previous_end, parser->text.data + parser->text.size);
 }
 
-static int lower(char c) {
-    return c >= 'A' && c <= 'Z' ? c | 0x20 : c;
-}
-
 /* Whether `word` is the first of `words`. */
 static bool leads(lch_span word, const char *words) {
     for (size_t i = 0; i < word.size; i++)
-        if (!words[i] || lower(word.data[i]) != lower(words[i]))
+        if (!words[i] || lch_ascii_lower(word.data[i]) != lch_ascii_lower(words[i]))
             return false;
     return words[word.size] == ' ' || words[word.size] == '\0';
 }
@@ -353,18 +342,18 @@ lochan_status lch_point_at(lochan_error *err, lochan_status status, lch_span tex
     const char *start = text.data, *end = at, *text_end = text.data + text.size;
     size_t line = 1, column = 1;
     for (const char *c = text.data; c < at; c++) {
-        column += !is_continuation(*c);
+        column += !lch_utf8_continues(*c);
         if (*c == '\n') {
             line++;
             column = 1;
             start = c + 1;
         }
     }
-    while (start < at && (at - start > CONTEXT_BYTES || is_continuation(*start)))
+    while (start < at && (at - start > CONTEXT_BYTES || lch_utf8_continues(*start)))
         start++;
     while (end < text_end && end - at < CONTEXT_BYTES && *end != '\n')
         end++;
-    while (end > at && end < text_end && is_continuation(*end))
+    while (end > at && end < text_end && lch_utf8_continues(*end))
         end--;
     char shown[2 * CONTEXT_BYTES + 1], message[sizeof err->message];
     copy_printable(shown, (lch_span){start, (size_t)(end - start)});
