@@ -170,16 +170,10 @@ lochan_status lch_expect(lch_parser *parser, const char *words, lochan_error *er
     return lch_expected(parser, quoted, err);
 }
 
-bool lch_is_reserved(lch_span word) {
-    return lch_word_among(word, "AND AS BETWEEN CASE DISTINCT ELSE FALSE FROM HAVING IN IS LIKE "
-                                "NOT NULL OR SELECT THEN TRUE WHEN WHERE CURRENT_DATE "
-                                "CURRENT_TIMESTAMP");
-}
-
 bool lch_peek_alias(const lch_parser *parser) {
     if (parser->token.kind != LCH_TOKEN_WORD)
         return parser->token.kind == LCH_TOKEN_QUOTED;
-    return !lch_is_reserved(parser->token.text) &&
+    return !lch_is_reserved_word(parser->token.text) &&
            !lch_word_among(parser->token.text,
                            "ANTI CROSS EXCEPT FOR FULL GROUP INNER INTERSECT JOIN LATERAL LEFT "
                            "LIMIT MINUS NATURAL OFFSET ON ORDER OVER QUALIFY RIGHT SEMI SET UNION "
@@ -336,6 +330,21 @@ static void copy_printable(char *out, lch_span text) {
     out[text.size] = '\0';
 }
 
+/* Overwrites the password of any URL in `shown`, which is a copy of the part `part` of `text`. */
+static void hide_passwords(char *shown, lch_span part, lch_span text) {
+    const char *end = text.data + text.size;
+    for (const char *at = text.data; (at = memmem(at, (size_t)(end - at), "://", 3));) {
+        const char *secret = NULL, *secret_end = NULL;
+        for (at += 3; at < end && !strchr(secret ? "'\"` \n" : "'\"` \n/", *at); at++) {
+            secret = !secret && *at == ':' ? at + 1 : secret;
+            secret_end = secret && *at == '@' ? at : secret_end;
+        }
+        for (; secret_end && secret < secret_end; secret++)
+            if (secret >= part.data && secret < part.data + part.size)
+                shown[secret - part.data] = '*';
+    }
+}
+
 lochan_status lch_point_at(lochan_error *err, lochan_status status, lch_span text, const char *at) {
     if (status == LOCHAN_OK || status == LOCHAN_NO_MEMORY)
         return status;
@@ -356,7 +365,9 @@ lochan_status lch_point_at(lochan_error *err, lochan_status status, lch_span tex
     while (end > at && end < text_end && lch_utf8_continues(*end))
         end--;
     char shown[2 * CONTEXT_BYTES + 1], message[sizeof err->message];
-    copy_printable(shown, (lch_span){start, (size_t)(end - start)});
+    lch_span part = {start, (size_t)(end - start)};
+    copy_printable(shown, part);
+    hide_passwords(shown, part, text);
     memcpy(message, err->message, sizeof message);
     lch_span kept = lch_utf8_cut(lch_span_of(message), sizeof message - 4 * CONTEXT_BYTES - 20);
     int indent = (int)lch_utf8_length((lch_span){shown, (size_t)(at - start)});
