@@ -16,9 +16,6 @@ lochan_status lch_expr_check_height(const lch_expr *expr, lochan_error *err);
 /* For an operand that is to appear twice in a tree, as BETWEEN's does. */
 lochan_status lch_expr_check_repeat(const lch_expr *expr, lochan_error *err);
 
-/* Whether a column of this name needs quotes in an expression. */
-bool lch_is_reserved(lch_span word);
-
 /* Whether `word` is among `words`, which have spaces between them. Case is ignored. */
 bool lch_word_among(lch_span word, const char *words);
 

@@ -199,3 +199,19 @@ def test_profiles(tmp_path, bucket):
     config.write_text(config.read_text() + " role_arn = arn:aws:iam::1:role/reader\n")
     assert "role_arn is not supported" in Lochan(tmp_path).error(query)
     assert Lochan(tmp_path, *bucket.options).value(query) == 7
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "SELECT * FROM '{}'",
+        "SELECT * FROM '{}/*.csv'",
+        "SELECT * FROM delta.`{}`",
+        "CREATE TABLE '{}' AS SELECT 1 AS n",
+        "CREATE TABLE t (n INT) USING hive LOCATION '{}'",
+    ],
+)
+def test_a_secret_in_a_location_is_not_repeated(tmp_path, bucket, statement):
+    location = f"s3a://me:hush/hush@{bucket.name}/t"
+    message = Lochan(tmp_path, *bucket.options).error(statement.format(location))
+    assert "s3://bucket/key" in message and "hush" not in message
