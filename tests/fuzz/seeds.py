@@ -305,29 +305,40 @@ class Seeds:
         }
         often = {"delta.checkpointInterval": 2, "delta.enableDeletionVectors": "true"}
         parsed = often | {"delta.checkpoint.writeStatsAsStruct": "true"}
+        parsed["delta.checkpoint.writeStatsAsJson"] = "false"
         rule = "ALTER TABLE {t} ADD CONSTRAINT c CHECK (id > 0)"
         past = ["SELECT * FROM table_changes({t}, 1)", "RESTORE TABLE {t} TO VERSION AS OF 1"]
         for statements, pattern in [
             ([*create(PLAIN, "delta", "name", features), DELETE], r"\.json|\.bin|\.crc"),
             ([*create(RICH, "delta", "price, day(ts)"), rule], r"\.json"),
             ([*create(PLAIN, "delta", "name", often), DELETE], "checkpoint"),
-            ([*create(PLAIN, "delta", "", parsed), DELETE], "checkpoint"),
+            ([*create(PLAIN, "delta", "ts", parsed), DELETE], "checkpoint"),
         ]:
             files = self.table(*statements)
             for use in [*USES, past]:
                 yield pack(files, use, fuzzing(pattern))
         with self.folder() as folder:
             log = delta_logs.Log(folder / "t")
+            always = {"delta.checkpointInterval": "1"}
             add = log.add({"id": [1, 2, 3]}, {"numRecords": 3})
+            sidecar = log.folder / "_sidecars" / "s.parquet"
+            sidecar.parent.mkdir()
+            more = log.add({"id": [4]})["add"]
+            del more["partitionValues"]
+            pq.write_table(pa.Table.from_pylist([{"add": more}]), sidecar, compression="none")
             actions = [
+                {"sidecar": {"path": "s.parquet", "sizeInBytes": sidecar.stat().st_size}},
+                {"txn": {"appId": "a", "version": 1, "lastUpdated": 1}},
+                {"domainMetadata": {"domain": "d", "configuration": "{}", "removed": False}},
                 {"checkpointMetadata": {"version": 0}},
                 delta_logs.protocol("deletionVectors", "v2Checkpoint"),
-                delta_logs.metadata(delta_logs.column("id", "long")),
+                delta_logs.metadata(delta_logs.column("id", "long"), properties=always),
                 delta_logs.changed(add, deletionVector=log.vector("i", [1])),
             ]
             name = "checkpoint.3f1c0a52-6d0e-4b55-9a57-0c4f4f3b7a10.json"
             log.file(0, name).write_text("\n".join(map(json.dumps, actions)))
-            yield pack(files_in(folder), [SCAN], fuzzing(r"\.json"))
+            for use in ([SCAN], ["INSERT INTO {t} VALUES (5)"]):
+                yield pack(files_in(folder), use, fuzzing("_delta_log"))
 
     def handmade_hudi(self, version):
         made = hudi_tables
