@@ -379,3 +379,11 @@ def test_a_copied_warehouse_never_touches_the_original(lochan, tmp_path):
     assert lochan.rows("SELECT * FROM t") == [(1,), (2,)]
     moved = type(lochan)(lochan.warehouse.rename(tmp_path / "moved"))
     assert moved.rows("SELECT * FROM t") == [(1,), (2,)]
+
+
+def test_a_table_whose_id_is_spelled_with_escapes_can_be_written(table):
+    table.rows("ALTER TABLE {t} SET TBLPROPERTIES ('commit.retry.total-timeout-ms' = '0')")
+    uuid = table.metadata()["table-uuid"]
+    text = table.metadata_path.read_text()
+    table.metadata_path.write_text(text.replace(uuid, uuid.replace("-", r"\u002d")))
+    assert table.rows("INSERT INTO {t} VALUES (4, 'b');" + IDS) == [(1,), (2,), (3,), (4,)]

@@ -42,6 +42,20 @@ static lochan_status publish_in_catalog(lch_context *ctx, const lch_table *stage
                                 err);
 }
 
+/* Searching spares parsing, unless the id is not there as it is: JSON may spell it with escapes. */
+static lochan_status is_of_table(lch_arena *arena, lch_span text, const char *identity, bool *out,
+                                 lochan_error *err) {
+    *out = !strstr(text.data, "\"table-uuid\"") || strstr(text.data, identity);
+    if (*out)
+        return LOCHAN_OK;
+    json_object *json;
+    const char *stated = identity;
+    LCH_TRY(lch_json_parse(arena, text, &json, err));
+    LCH_TRY(lch_json_text(arena, json, "table-uuid", &stated, err));
+    *out = strcmp(stated, identity) == 0;
+    return LOCHAN_OK;
+}
+
 /* The next name is free also when later commits have cleaned it away, or the table was dropped.
  * Old files go oldest first, so neither has happened while the base is still this table's. */
 static lochan_status check_base(lch_context *ctx, lch_arena *arena, const lch_table *staged,
@@ -49,11 +63,12 @@ static lochan_status check_base(lch_context *ctx, lch_arena *arena, const lch_ta
     lch_span text;
     lochan_status status =
         lch_metadata_read(ctx, arena, lch_metadata_of(staged)->staging.base, &text, err);
-    if (status == LOCHAN_NO_SUCH_FILE ||
-        (status == LOCHAN_OK && strstr(text.data, "\"table-uuid\"") &&
-         !strstr(text.data, staged->identity)))
-        return lch_fail(err, LOCHAN_CONFLICT, "another writer changed %s", staged->label);
-    return status;
+    bool is_ours = false;
+    if (status == LOCHAN_OK)
+        status = is_of_table(arena, text, staged->identity, &is_ours, err);
+    if (status != LOCHAN_NO_SUCH_FILE && (status != LOCHAN_OK || is_ours))
+        return status;
+    return lch_fail(err, LOCHAN_CONFLICT, "another writer changed %s", staged->label);
 }
 
 static lochan_status check_vacant(lch_context *ctx, lch_arena *arena, const lch_table *staged,
