@@ -34,13 +34,6 @@ int clock_gettime(clockid_t clock, struct timespec *out) {
     return status;
 }
 
-/* A process that dies loses nothing that it wrote, so these tests need not wait for the disk. */
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
-int fsync(int descriptor) {
-    (void)descriptor;
-    return 0;
-}
-
 static lochan_catalog *new_table(const char *root, const char *properties) {
     static int number;
     char text[4096];

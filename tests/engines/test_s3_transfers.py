@@ -196,7 +196,7 @@ def test_an_upload_that_is_interrupted_is_aborted(tmp_path, minio, bucket, large
         command = on_bucket(bucket.through(proxy), tmp_path).command("load", "t", large)
         with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
             assert stalled.wait(120)
-            process.send_signal(signal.SIGINT)
+            process.send_signal(signal.SIGTERM)  # a background job inherits SIGINT ignored
             assert process.wait(40) != 0
     assert [request.status for request in proxy.requests if step_of(request) == "abort"] == [204]
 

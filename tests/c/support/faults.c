@@ -24,6 +24,7 @@ static changed_file files[MAX_FILES], *last_link;
 static size_t file_count;
 
 /* The hook decides what survives, so waiting for the real disk would only slow these tests down. */
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 int fsync(int descriptor) {
     return descriptor < 0 ? -1 : 0;
 }
@@ -31,6 +32,7 @@ int fsync(int descriptor) {
 int fdatasync(int descriptor) {
     return fsync(descriptor);
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 static bool allocation_fails(void) {
     return atomic_fetch_sub(&remaining, 1) == 0;
