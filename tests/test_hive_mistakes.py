@@ -132,3 +132,17 @@ def test_a_definition_that_repeats_a_column_is_refused(lochan, tmp_path):
     definition = {"columns": [{"name": "id", "type": "BIGINT"}] * 2, "partitioned-by": []}
     (tmp_path / "t/_lochan_hive.json").write_text(json.dumps(definition))
     assert "_lochan_hive.json" in lochan.error(f"SELECT * FROM '{tmp_path}/t'")
+
+
+def test_a_new_partitioning_waits_for_unregistered_folders(lochan, tmp_path):
+    root = tmp_path / "sales"
+    lochan.sql(f"""
+        CREATE TABLE hive.`{root}` PARTITIONED BY (y) AS
+            SELECT * FROM (VALUES (1, 'a', 2024), (2, 'b', 2025)) v(id, k, y);
+        CREATE TABLE t (id INT, k STRING) PARTITIONED BY (y INT) LOCATION '{root}';
+        ALTER TABLE t ADD PARTITION (y = 2024)""")
+    replace = "CREATE OR REPLACE TABLE t USING hive PARTITIONED BY (k) AS SELECT id, y, k FROM t"
+    assert "y=2025 has files but is not registered" in lochan.error(replace)
+    assert lochan.rows("SELECT id FROM t") == [(1,)]
+    lochan.sql(f"MSCK REPAIR TABLE t; {replace}")
+    assert lochan.rows("SELECT id, y, k FROM t ORDER BY id") == [(1, 2024, "a"), (2, 2025, "b")]

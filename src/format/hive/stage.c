@@ -117,6 +117,22 @@ static lochan_status refuse_unregistered_files(const staging *self, const lch_na
     return LOCHAN_OK;
 }
 
+/* Such a folder would stay among those of the new partitioning, and nothing could read the mix. */
+static lochan_status refuse_leftover_folders(const staging *self, lochan_error *err) {
+    const lch_table *before = self->before;
+    lch_partition *stored;
+    size_t count;
+    LCH_TRY(before->format->list_partitions(self->ctx, self->arena, before, false, &stored, &count,
+                                            err));
+    for (size_t i = 0; i < count; i++)
+        if (!lch_names_have(&self->state->loaded->registered, stored[i].name))
+            return lch_fail(err, LOCHAN_INVALID,
+                            "the folder %s has files but is not registered in %s. To change the "
+                            "partitioning, run MSCK REPAIR TABLE first, or move the folder away",
+                            stored[i].name, before->label);
+    return LOCHAN_OK;
+}
+
 static lochan_status read_registrations(const staging *self, lch_names *wanted, lch_names *dropped,
                                         lochan_error *err) {
     const lch_table *table = self->staged;
@@ -181,6 +197,9 @@ static lochan_status stage(staging *self, lochan_error *err) {
     lch_hive_definition definition;
     LCH_TRY(lch_hive_definition_of(self->arena, table, &definition, err));
     LCH_TRY(define(self, &definition, err));
+    if (state->loaded && table->can.register_partitions && removes_all(self->change) &&
+        !fits_spec(self->staged, table->spec))
+        LCH_TRY(refuse_leftover_folders(self, err));
     for (size_t i = 0; i < self->change->added_count; i++)
         LCH_TRY(add_file(self, self->change->added[i], err));
     lch_names_sort(&self->brought);
