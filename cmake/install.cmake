@@ -13,6 +13,8 @@ foreach(kind shared static)
 endforeach()
 
 list(JOIN LOCHAN_MODULES " " required_modules)
+# Linked by name, or `pkg-config --static` would ask for every library that libcurl was built with.
+string(REPLACE " libcurl" "" private_modules "${required_modules}")
 file(RELATIVE_PATH pkgconfig_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
      ${CMAKE_INSTALL_PREFIX})
 configure_file(cmake/lochan.pc.in lochan.pc @ONLY)

@@ -24,6 +24,8 @@ static const home homes[] = {{"sql", "iceberg", ICEBERG_MERGE_ON_READ},
                              {"sql", "hudi", .keyed = "'type' = 'cow', 'primaryKey' = 'id'"},
                              {"sql", "hudi", .keyed = "'type' = 'mor', 'primaryKey' = 'id'"}};
 
+static const char *only_format; /* the argument, so that formats can run side by side */
+
 #define NO_TABLE "no table"
 #define FIRST_ROWS "id,city;1,a;2,a;3,b"
 
@@ -143,7 +145,11 @@ static long stride_of(const trial *run, fault_kind kind) {
 }
 
 static void try_each_moment(const char *root, fault_kind kind) {
+    int homes_tried = 0;
     for (size_t i = 0; i < sizeof homes / sizeof homes[0]; i++) {
+        if (only_format && strcmp(homes[i].format, only_format) != 0)
+            continue;
+        homes_tried++;
         for (size_t j = 0; j < sizeof changes / sizeof changes[0]; j++) {
             /* A format's catalogs differ only in how they publish, so two changes cover that. */
             if (j >= 2 && strcmp(homes[i].catalog, "sql") != 0)
@@ -159,6 +165,7 @@ static void try_each_moment(const char *root, fault_kind kind) {
             lochan_catalog_free(run.catalog);
         }
     }
+    assert_true(homes_tried > 0);
 }
 
 static void each_allocation_fails(void **state) {
@@ -179,7 +186,8 @@ static void the_power_goes_at_each_moment(void **state) {
     try_each_moment(*state, POWER_KEEPS_LAST_LINK);
 }
 
-int main(void) {
+int main(int count, char **values) {
+    only_format = count > 1 ? values[1] : NULL;
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(each_allocation_fails, make_folder, remove_folder),
         cmocka_unit_test_setup_teardown(each_io_call_fails, make_folder, remove_folder),
