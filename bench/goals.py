@@ -58,4 +58,4 @@ def markdown(results: dict[str, tuple[str, dict[str, Outcome]]]) -> str:
         title, outcomes = results.get(goal.task, ("", {}))
         if row := judge(goal, outcomes):
             lines.append(f"| {title} | {' | '.join(row)} |")
-    return "\n".join(lines)
+    return "\n".join(lines) if len(lines) > 2 else ""

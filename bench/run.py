@@ -75,7 +75,7 @@ def parse_options() -> argparse.Namespace:
     add("--contenders", nargs="+", choices=contenders.PACKAGES, default=contenders.PACKAGES)
     add("--repeats", type=int, default=3, help="runs of each contender")
     add("--enough", type=float, default=6, help="timed seconds after which no run is repeated")
-    add("--limit", type=int, default=45, help="seconds after which a run is stopped")
+    add("--limit", type=int, default=120, help="seconds after which a run is stopped")
     add("--work", type=Path, default=HERE.parent / "build-bench", help="keeps the inputs")
     options = parser.parse_args()
     if options.rows < 10_000 or options.repeats < 1 or options.limit < 1:
