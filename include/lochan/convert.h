@@ -14,7 +14,7 @@ extern "C" {
  *   as      the new table's name or path. By default it lies in the folder of `table`
  *   format  of `table`, for a folder that holds two
  *
- * `summary` may be NULL, and gets a line that says what was done. */
+ * `summary` may be NULL, and gets a line that says what was done, for lochan_free. */
 LOCHAN_API lochan_status lochan_convert(lochan_catalog *catalog, const char *table, const char *to,
                                         const char *const *options, char **summary,
                                         lochan_error *error);

@@ -4,7 +4,9 @@
  * The bytes are versioned and checksummed, and hold no credentials. They do name the files to read
  * and write, so take them only from processes that you trust. A worker reaches storage through a
  * catalog of its own, which it opens with the name and properties of the driver's. All processes
- * run the same version of Lochan, and see local files at the same paths. */
+ * run the same version of Lochan, and see local files at the same paths.
+ *
+ * Bytes that are passed in are only borrowed until the call returns. */
 #ifndef LOCHAN_DISTRIBUTE_H
 #define LOCHAN_DISTRIBUTE_H
 
@@ -20,7 +22,7 @@ typedef struct lochan_bytes {
     size_t size;
 } lochan_bytes;
 
-/* The catalog that the table was opened through. */
+/* The catalog that the table was opened through. It is borrowed, and lasts as long as the table. */
 LOCHAN_API lochan_catalog *lochan_table_catalog(lochan_table *table);
 
 /* Reading */

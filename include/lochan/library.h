@@ -8,10 +8,10 @@
 extern "C" {
 #endif
 
-/* Such as "0.1.0". */
+/* Such as "0.1.0". The text is static. */
 LOCHAN_API const char *lochan_version(void);
 
-/* Frees text, or a list together with its strings. */
+/* Frees text, bytes, or a list together with what it points to, that a call handed out. */
 LOCHAN_API void lochan_free(void *memory);
 
 #ifdef __cplusplus

@@ -9,7 +9,7 @@
  *   partition-by  of a new table. An existing one must be partitioned the same way
  *
  * `properties` are set on the table. `summary` may be NULL, and gets a line that says what was
- * done. */
+ * done, for lochan_free. */
 #ifndef LOCHAN_LOAD_H
 #define LOCHAN_LOAD_H
 
@@ -19,8 +19,8 @@
 extern "C" {
 #endif
 
-/* A stream cannot be read twice, so an append or overwrite fails with LOCHAN_CONFLICT if another
- * writer creates the table meanwhile. */
+/* Releases `rows`. A stream cannot be read twice, so an append or overwrite fails with
+ * LOCHAN_CONFLICT if another writer creates the table meanwhile. */
 LOCHAN_API lochan_status lochan_load_stream(lochan_catalog *catalog, const char *table,
                                             struct ArrowArrayStream *rows,
                                             const char *const *options,

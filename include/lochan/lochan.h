@@ -4,6 +4,7 @@
  *
  * - A call that can fail returns a status. On failure it fills in `error`, which may be NULL, and
  *   hands out nothing.
+ * - Text, lists and schemas that are passed in are only borrowed until the call returns.
  * - A pointer that is returned is borrowed. What comes back through a parameter is the caller's:
  *   free a handle with its own function, text and lists with lochan_free, and an Arrow structure
  *   with its release callback. The free functions accept NULL.
@@ -14,7 +15,7 @@
  * - A stream that is passed in is taken over, whether the call succeeds or fails. It is released
  *   before the call returns or, in a transaction, by the time that is freed.
  * - Catalogs, tables and scans may be shared by threads, and used after a fork. A transaction, a
- *   script or a stream belongs to one thread at a time. */
+ *   job, a script or a stream belongs to one thread at a time. */
 #ifndef LOCHAN_LOCHAN_H
 #define LOCHAN_LOCHAN_H
 

@@ -1,5 +1,5 @@
 /* Reading a table. A scan is fixed at the table's version when it is made, and may be run any
- * number of times. */
+ * number of times. The caller releases each stream that comes back, which may outlive the scan. */
 #ifndef LOCHAN_SCAN_H
 #define LOCHAN_SCAN_H
 
@@ -19,7 +19,7 @@ typedef struct lochan_scan lochan_scan;
  *
  * and at most one of:
  *
- *   version    a snapshot's id
+ *   version    a snapshot's id, Delta's version number or Hudi's instant
  *   timestamp  ISO 8601, in UTC unless it has an offset: the version that was current then
  *   ref        a tag or a branch */
 LOCHAN_API lochan_status lochan_scan_new(lochan_table *table, const char *const *options,

@@ -11,7 +11,8 @@ extern "C" {
 #endif
 
 /* Runs statements separated by semicolons, and stops at the first failure. `rows` may be NULL. It
- * gets the result of the last statement; its `release` is NULL if that was no query. */
+ * gets the result of the last statement, for the caller to release; its `release` is NULL if that
+ * was no query. */
 LOCHAN_API lochan_status lochan_sql(lochan_catalog *catalog, const char *text,
                                     struct ArrowArrayStream *rows, lochan_error *error);
 
@@ -34,7 +35,7 @@ LOCHAN_API lochan_status lochan_script_step(lochan_script *script, struct ArrowA
 LOCHAN_API const char *lochan_script_summary(const lochan_script *script);
 
 /* For shells: whether the text ends with a semicolon outside quotes and comments, or has no
- * statement; and the keywords, ended by NULL. */
+ * statement; and the keywords, a static list ended by NULL. */
 LOCHAN_API bool lochan_sql_is_complete(const char *text);
 LOCHAN_API const char *const *lochan_sql_keywords(void);
 

@@ -1,4 +1,5 @@
-/* Arrow streams, which carry all rows in and out. The arrays of a stream may outlive it. */
+/* Arrow streams, which carry all rows in and out. The arrays of a stream may outlive it, and each
+ * is released on its own. The calls here release `rows`, also if they fail. */
 #ifndef LOCHAN_STREAM_H
 #define LOCHAN_STREAM_H
 

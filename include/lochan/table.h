@@ -2,7 +2,10 @@
  * refreshed.
  *
  * A table's `name` is written as in SQL: t, db.t or catalog.db.t, with backticks around a part that
- * needs them; or 'PATH' or format.`PATH`. Unquoted text with a slash is a path too. */
+ * needs them; or 'PATH' or format.`PATH`. Unquoted text with a slash is a path too.
+ *
+ * The caller frees each handle with lochan_table_free and text with lochan_free, and releases each
+ * schema and stream that comes back. */
 #ifndef LOCHAN_TABLE_H
 #define LOCHAN_TABLE_H
 
@@ -43,7 +46,8 @@ LOCHAN_API lochan_status lochan_table_register(lochan_catalog *catalog, const ch
 LOCHAN_API lochan_status lochan_table_rename(lochan_catalog *catalog, const char *name,
                                              const char *new_name, lochan_error *error);
 
-/* Takes the table out of the catalog. With `purge` its files are removed too. */
+/* Takes the table out of the catalog. With `purge`, and always in a hadoop catalog, its files are
+ * removed too. */
 LOCHAN_API lochan_status lochan_table_drop(lochan_catalog *catalog, const char *name, bool purge,
                                            lochan_error *error);
 
@@ -90,8 +94,8 @@ LOCHAN_API lochan_status lochan_table_changes(lochan_table *table, const char *c
  *   since  a cursor, a commit time, a timestamp, or "earliest", the default; it is left out
  *   to     likewise, but included
  *
- * With `*cursor` as `since`, a later call gives exactly the changes that this one did not. Free it
- * with lochan_free. `out` or `cursor` may be NULL. */
+ * With `*cursor` as `since`, a later call gives exactly the changes that this one did not. `out`
+ * or `cursor` may be NULL. */
 LOCHAN_API lochan_status lochan_table_changes_since(lochan_table *table, const char *const *options,
                                                     struct ArrowArrayStream *out, char **cursor,
                                                     lochan_error *error);
@@ -113,7 +117,7 @@ LOCHAN_API lochan_status lochan_table_report(lochan_table *table, const char *pa
 
 /* The next three commit at once, and move the handle to the result. */
 
-/* Brings back earlier rows. Option: one of version, timestamp and ref, as for a scan. */
+/* As RESTORE. Option: one of version, timestamp and ref, as for a scan. */
 LOCHAN_API lochan_status lochan_table_restore(lochan_table *table, const char *const *options,
                                               lochan_error *error);
 
@@ -124,8 +128,11 @@ LOCHAN_API lochan_status lochan_table_optimize(lochan_table *table, const char *
                                                lochan_error *error);
 
 /* Expires old versions and removes the files that no version needs, as VACUUM does. `report` may
- * be NULL, and gets the path of each. Options: retain-hours; force and dry-run, "true" or "false".
- */
+ * be NULL, and gets the path of each. Options:
+ *
+ *   retain-hours    168, or what the table's properties say
+ *   force           "true" allows a shorter retention
+ *   dry-run         "true" only lists the files */
 LOCHAN_API lochan_status lochan_table_vacuum(lochan_table *table, const char *const *options,
                                              struct ArrowArrayStream *report, lochan_error *error);
 

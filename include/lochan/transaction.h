@@ -1,7 +1,8 @@
 /* Changing a table. A transaction stages any number of operations, each of which sees those before
  * it, and commits all of them or none. After an operation fails, it can only be freed.
  *
- * The columns of `rows` are matched by name. A value that does not fit its column is an error.
+ * The columns of `rows` are matched by name. A value that does not fit its column is an error. The
+ * transaction takes `rows` over, and may keep the stream until it is freed.
  *
  * Every operation that takes options accepts:
  *
@@ -33,7 +34,7 @@ LOCHAN_API lochan_status lochan_transaction_begin(lochan_table *table, lochan_tr
 LOCHAN_API lochan_status lochan_transaction_commit(lochan_transaction *transaction,
                                                    lochan_error *error);
 
-/* Without a commit, this removes the files that were written. */
+/* Every transaction must be freed. Without a commit, this removes the files that were written. */
 LOCHAN_API void lochan_transaction_free(lochan_transaction *transaction);
 
 LOCHAN_API lochan_status lochan_transaction_append(lochan_transaction *transaction,
