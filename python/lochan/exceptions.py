@@ -4,6 +4,40 @@ A wrong argument, statement or value is a `ValueError`, a failed read or write a
 feature that Lochan refuses by name a `NotImplementedError`.
 """
 
+__all__ = [
+    "AuthorizationExpiredError",
+    "BadRequestError",
+    "CommitFailedException",
+    "CommitStateUnknownException",
+    "ConditionalCheckFailedException",
+    "DynamoDbError",
+    "ForbiddenError",
+    "GenericDynamoDbError",
+    "NamespaceAlreadyExistsError",
+    "NamespaceNotEmptyError",
+    "NoSuchIcebergTableError",
+    "NoSuchIdentifierError",
+    "NoSuchNamespaceError",
+    "NoSuchPlanTaskError",
+    "NoSuchPropertyException",
+    "NoSuchTableError",
+    "NoSuchViewError",
+    "NotInstalledError",
+    "OAuthError",
+    "RESTError",
+    "ResolveError",
+    "ServerError",
+    "ServiceUnavailableError",
+    "SignError",
+    "TableAlreadyExistsError",
+    "TooManyRequestsError",
+    "UnauthorizedError",
+    "ValidationError",
+    "ValidationException",
+    "ViewAlreadyExistsError",
+    "WaitingForLockException",
+]
+
 
 class NoSuchTableError(Exception):
     """The table does not exist."""

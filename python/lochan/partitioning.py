@@ -7,6 +7,14 @@ from dataclasses import dataclass
 
 from lochan.transforms import Transform, VoidTransform, parse_transform
 
+__all__ = [
+    "INITIAL_PARTITION_SPEC_ID",
+    "PARTITION_FIELD_ID_START",
+    "UNPARTITIONED_PARTITION_SPEC",
+    "PartitionField",
+    "PartitionSpec",
+]
+
 INITIAL_PARTITION_SPEC_ID = 0
 PARTITION_FIELD_ID_START = 1000
 

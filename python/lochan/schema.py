@@ -12,6 +12,8 @@ from lochan.types import IcebergType, ListType, MapType, NestedField, StructType
 if TYPE_CHECKING:
     import pyarrow as pa
 
+__all__ = ["Schema"]
+
 _Path = tuple[str, ...]
 
 

@@ -7,6 +7,21 @@ from dataclasses import dataclass
 
 from lochan._named import Named
 
+__all__ = [
+    "BucketTransform",
+    "DayTransform",
+    "HourTransform",
+    "IdentityTransform",
+    "MonthTransform",
+    "TimeTransform",
+    "Transform",
+    "TruncateTransform",
+    "UnknownTransform",
+    "VoidTransform",
+    "YearTransform",
+    "parse_transform",
+]
+
 
 class Transform(Named):
     pass

@@ -2,6 +2,8 @@
 
 from lochan.catalog import Catalog
 
+__all__ = ["RestCatalog"]
+
 
 class RestCatalog(Catalog):
     def __init__(self, name: str, **properties: object) -> None:

@@ -2,6 +2,8 @@
 
 from lochan.catalog import Catalog
 
+__all__ = ["SqlCatalog"]
+
 
 class SqlCatalog(Catalog):
     def __init__(self, name: str, **properties: object) -> None:

@@ -10,6 +10,35 @@ from typing import Any, ClassVar
 from lochan.expressions import literals as _literals
 from lochan.expressions.literals import Literal
 
+__all__ = [
+    "AlwaysFalse",
+    "AlwaysTrue",
+    "And",
+    "BooleanExpression",
+    "EqualTo",
+    "GreaterThan",
+    "GreaterThanOrEqual",
+    "In",
+    "IsNaN",
+    "IsNull",
+    "LessThan",
+    "LessThanOrEqual",
+    "Literal",
+    "LiteralPredicate",
+    "Not",
+    "NotEqualTo",
+    "NotIn",
+    "NotNaN",
+    "NotNull",
+    "NotStartsWith",
+    "Or",
+    "Reference",
+    "SetPredicate",
+    "StartsWith",
+    "UnaryPredicate",
+    "UnboundPredicate",
+]
+
 
 @dataclass(frozen=True)
 class Reference:

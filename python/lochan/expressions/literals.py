@@ -9,6 +9,21 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
+__all__ = [
+    "BinaryLiteral",
+    "BooleanLiteral",
+    "DateLiteral",
+    "DecimalLiteral",
+    "DoubleLiteral",
+    "Literal",
+    "LongLiteral",
+    "StringLiteral",
+    "TimeLiteral",
+    "TimestampLiteral",
+    "UUIDLiteral",
+    "literal",
+]
+
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
+__all__ = ["Operation", "Snapshot", "SnapshotLogEntry", "SnapshotRef", "SnapshotRefType", "Summary"]
+
 
 class Operation(Enum):
     APPEND = "append"

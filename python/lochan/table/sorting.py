@@ -8,6 +8,8 @@ from enum import Enum
 
 from lochan.transforms import IdentityTransform, Transform, parse_transform
 
+__all__ = ["UNSORTED_SORT_ORDER", "NullOrder", "SortDirection", "SortField", "SortOrder"]
+
 
 class _Keyword(Enum):
     def __str__(self) -> str:
