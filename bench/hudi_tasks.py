@@ -6,7 +6,6 @@ precombined on ts. The result of an upsert is checked by reading it with hudi-rs
 
 import os
 import shutil
-import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,13 +15,14 @@ from typing import TYPE_CHECKING, Any
 
 import checks
 
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "engines"))
+from jars import HUDI_BUNDLE, fetch_jar  # noqa: E402
+
 if TYPE_CHECKING:
     from tasks import Trial, Workspace
 
 UPSERTERS = ("lochan", "pyspark")
 SCANNERS = ("lochan", "hudi-rs")
-BUNDLE = "org.apache.hudi:hudi-spark4.0-bundle_2.13:1.2.1"
-JARS = Path(__file__).resolve().parent.parent / "build" / "jars"
 WARM_UP_ROWS = 40
 SPARK_OPTIONS = {
     "hoodie.metadata.enable": "false",  # as the table has none, Spark would first build one
@@ -77,17 +77,12 @@ def scan_with_hudi_rs(folder: Path) -> Any:
 def start_spark(folder: Path) -> Callable[[Path, Path], None]:
     from pyspark.sql import SparkSession
 
-    _, name, version = BUNDLE.split(":")
-    jar = JARS / f"{name}-{version}.jar"
-    if not jar.exists():
-        options = [f"-Dartifact={BUNDLE}", f"-DoutputDirectory={JARS}"]
-        subprocess.run(["mvn", "-q", "-B", "dependency:copy", *options], cwd=folder, check=True)
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
     settings = {
         "master": "local[*]",
         "driver.host": "127.0.0.1",
         "driver.memory": "4g",
-        "driver.extraClassPath": str(jar),
+        "driver.extraClassPath": fetch_jar(HUDI_BUNDLE),
         "local.dir": str(folder),
         "ui.enabled": "false",
         "ui.showConsoleProgress": "false",

@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 
 import fastavro
+import pyarrow as pa
+import pyarrow.parquet as pq
 from pyiceberg.catalog.sql import SqlCatalog
 
 
@@ -55,6 +57,21 @@ class Directory:
     def manifests(self, content):
         listed = Avro(self.manifest_list()).records
         return [Avro(local(m["manifest_path"])) for m in listed if m.get("content", 0) == content]
+
+    def delete_by_equality(self, path, ids):
+        """Turns the table's one position delete into an equality delete on its column id."""
+        (manifest,) = self.manifests(1)
+        schema = pa.schema([pa.field("id", pa.int32(), metadata={"PARQUET:field_id": "1"})])
+        pq.write_table(pa.table({"id": ids}, schema), path)
+        manifest.records[0]["data_file"] |= {
+            "content": 2,
+            "file_path": str(path),
+            "file_size_in_bytes": path.stat().st_size,
+            "record_count": len(ids),
+            "equality_ids": [1],
+            "referenced_data_file": None,
+        }
+        manifest.save("null")
 
 
 class Avro:

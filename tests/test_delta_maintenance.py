@@ -1,14 +1,13 @@
 """OPTIMIZE, RESTORE, VACUUM, PURGE and add_files on Delta tables."""
 
 import json
-import os
 import shutil
-import time
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, write_deltalake
+from old_files import age, plant
 from sql_script import check, results
 
 NOW = "RETAIN 0 HOURS FORCE"
@@ -17,17 +16,6 @@ ALL = "SELECT n FROM t ORDER BY n"
 
 def contents(folder):
     return {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()}
-
-
-def age(path, hours):
-    then = time.time() - hours * 3600
-    os.utime(path, (then, then))
-
-
-def plant(path, hours):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(b"stray")
-    age(path, hours)
 
 
 def commit_path(home, version):

@@ -194,19 +194,7 @@ def test_an_unknown_transform_reads_unpruned(table):
 
 def test_equality_deletes_apply_to_older_files_of_their_partition(table, tmp_path):
     table.rows("DELETE FROM {t} WHERE id = 1; INSERT INTO {t} VALUES (2, 'a')")
-    (manifest,) = table.manifests(1)
-    path = tmp_path / "keys.parquet"
-    schema = pa.schema([pa.field("id", pa.int32(), metadata={"PARQUET:field_id": "1"})])
-    pq.write_table(pa.table({"id": [2, 3]}, schema), path)
-    manifest.records[0]["data_file"] |= {
-        "content": 2,
-        "file_path": str(path),
-        "file_size_in_bytes": path.stat().st_size,
-        "record_count": 2,
-        "equality_ids": [1],
-        "referenced_data_file": None,
-    }
-    manifest.save("null")
+    table.delete_by_equality(tmp_path / "keys.parquet", [2, 3])
     assert table.rows(IDS) == [(1,), (2,), (3,)]
     assert table.rows("OPTIMIZE {t}; SELECT count(*) FROM {t}.delete_files")[-1] == (0,)
     assert peer_ids(table) == [1, 2, 3]

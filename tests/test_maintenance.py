@@ -1,31 +1,18 @@
 """OPTIMIZE, VACUUM, PURGE, table_changes and add_files."""
 
 import datetime
-import os
-import time
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from conftest import Lochan
+from old_files import age, plant
 from pyiceberg.table import StaticTable
 from sql_script import check, files_of, results
 from table_kinds import OVERLAYING, each_mode
 
 NOW = "RETAIN 0 HOURS FORCE"
-
-
-def age(path, hours):
-    then = time.time() - hours * 3600
-    os.utime(path, (then, then))
-
-
-def plant(path, hours):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(b"stray")
-    age(path, hours)
-    return path
 
 
 def age_everything(folder):

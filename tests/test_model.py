@@ -330,14 +330,16 @@ class Model:
         }
         self.random.choices(list(weights), list(weights.values()))[0]()
 
+    def play(self):
+        try:
+            for _ in range(STEPS):
+                self.step()
+            self.check_history()
+        finally:
+            print(";\n".join(self.log))  # Shown only on failure: a script that repeats it.
+
 
 @each_kind
 @pytest.mark.parametrize("seed", range(int(os.environ.get("LOCHAN_MODEL_SEEDS", "2"))))
 def test_every_version_is_that_of_a_plain_table(lochan, kind, seed):
-    model = Model(lochan, kind, seed)
-    try:
-        for _ in range(STEPS):
-            model.step()
-        model.check_history()
-    finally:
-        print(";\n".join(model.log))  # Shown only on failure: a script that repeats it.
+    Model(lochan, kind, seed).play()

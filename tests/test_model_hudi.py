@@ -7,7 +7,7 @@ import pytest
 from hudi_kinds import each_type, using
 from sql_script import results
 from table_kinds import Kind
-from test_model import GROUPS, PARTITION_FIELDS, STEPS, Model
+from test_model import GROUPS, PARTITION_FIELDS, Model
 
 
 class Keyless(Model):
@@ -152,10 +152,4 @@ class Keyed(Keyless):
 @pytest.mark.parametrize("kind", [Keyed, Keyless])
 @pytest.mark.parametrize("seed", range(int(os.environ.get("LOCHAN_MODEL_SEEDS", "1"))))
 def test_every_version_is_that_of_a_plain_table(lochan, kind, type_, seed):
-    model = kind(lochan, type_, f"{kind.__name__} {seed}")
-    try:
-        for _ in range(STEPS):
-            model.step()
-        model.check_history()
-    finally:
-        print(";\n".join(model.log))  # Shown only on failure: a script that repeats it.
+    kind(lochan, type_, f"{kind.__name__} {seed}").play()

@@ -4,21 +4,12 @@ Delta tables are shared by path.
 """
 
 import os
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from jars import ICEBERG_AND_DELTA, fetch_jar
 from minio_server import bucket, minio  # noqa: F401
 from pyspark.sql import SparkSession
-
-JARS = Path(__file__).resolve().parents[2] / "build" / "jars"
-ARTIFACTS = [
-    "org.apache.iceberg:iceberg-spark-runtime-4.0_2.13:1.12.0",
-    "io.delta:delta-spark_2.13:4.0.1",
-    "io.delta:delta-storage:4.0.1",
-    "org.xerial:sqlite-jdbc:3.54.1.0",
-]
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -28,16 +19,6 @@ def pytest_collection_modifyitems(items):
         kind = item.path.stem.split("_")[1]
         if kind in ("spark", "rest", "ray"):
             item.add_marker(pytest.mark.xdist_group(kind))
-
-
-def fetch_jar(artifact):
-    _, name, version = artifact.split(":")
-    jar = JARS / f"{name}-{version}.jar"
-    if not jar.exists():
-        JARS.mkdir(parents=True, exist_ok=True)
-        options = [f"-Dartifact={artifact}", f"-DoutputDirectory={JARS}"]
-        subprocess.run(["mvn", "-q", "-B", "dependency:copy", *options], cwd=JARS, check=True)
-    return str(jar)
 
 
 @pytest.fixture(scope="session")
@@ -56,7 +37,7 @@ def spark(lake):
         "master": "local[2]",
         "driver.host": "127.0.0.1",
         "driver.bindAddress": "127.0.0.1",
-        "driver.extraClassPath": os.pathsep.join(map(fetch_jar, ARTIFACTS)),
+        "driver.extraClassPath": os.pathsep.join(map(fetch_jar, ICEBERG_AND_DELTA)),
         # Tiny tables are done before the optimising compiler would pay off.
         "driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC",
         "local.dir": lake / "spark",

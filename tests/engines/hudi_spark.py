@@ -7,8 +7,6 @@ from concurrent.futures import ProcessPoolExecutor
 
 from pyspark.sql import SparkSession
 
-BUNDLE = "org.apache.hudi:hudi-spark4.0-bundle_2.13:1.2.1"
-
 
 def start(jar, folder):
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)

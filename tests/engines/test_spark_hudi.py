@@ -5,9 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import pytest
-from conftest import fetch_jar, sorted_rows
-from hudi_spark import BUNDLE, HudiSpark
+from conftest import sorted_rows
+from hudi_spark import HudiSpark
 from hudi_writers import age, crash
+from jars import HUDI_BUNDLE, fetch_jar
 
 NO_METADATA_TABLE = {"hoodie.metadata.enable": "false"}
 CONCURRENT = {
@@ -24,7 +25,7 @@ both_types = pytest.mark.parametrize("kind", ["cow", "mor"])
 
 @pytest.fixture(scope="module")
 def hudi(tmp_path_factory):
-    session = HudiSpark(fetch_jar(BUNDLE), tmp_path_factory.mktemp("spark"))
+    session = HudiSpark(fetch_jar(HUDI_BUNDLE), tmp_path_factory.mktemp("spark"))
     yield session
     session.stop()
 

@@ -52,19 +52,7 @@ def test_slices_of_a_task_share_an_equality_delete(tmp_path):
         CREATE TABLE {t} (id INT) TBLPROPERTIES ('write.delete.mode' = 'merge-on-read');
         INSERT INTO {t} VALUES (1), (2); INSERT INTO {t} VALUES (3), (4);
         DELETE FROM {t} WHERE id = 4; INSERT INTO {t} VALUES (2)""")
-    (manifest,) = table.manifests(1)
-    path = tmp_path / "keys.parquet"
-    schema = pa.schema([pa.field("id", pa.int32(), metadata={"PARQUET:field_id": "1"})])
-    pq.write_table(pa.table({"id": [2, 3]}, schema), path)
-    manifest.records[0]["data_file"] |= {
-        "content": 2,
-        "file_path": str(path),
-        "file_size_in_bytes": path.stat().st_size,
-        "record_count": 2,
-        "equality_ids": [1],
-        "referenced_data_file": None,
-    }
-    manifest.save("null")
+    table.delete_by_equality(tmp_path / "keys.parquet", [2, 3])
     scan = lochan.open(table.folder).scan()
     ((whole, _, _),) = _native.scan_split(scan._scan(), ())
     assert whole.count(b"keys.parquet") == 1
