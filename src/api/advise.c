@@ -1,4 +1,4 @@
-#include "api/call.h"
+#include "api/arguments.h"
 
 #include "engine/advice/advice.h"
 #include "sql/workload.h"

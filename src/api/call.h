@@ -62,26 +62,6 @@ lochan_status lch_call_end(lch_call *call);
 lochan_status lch_call_export(lch_call *call, lch_source *source, struct ArrowArrayStream *out,
                               lochan_error *err);
 
-/* Reads call->options. `known` has the keys that are allowed, with spaces between. One that ends in
- * a dot stands for all that start so. */
-lochan_status lch_call_options(lch_call *call, const char *const *pairs, const char *known,
-                               lochan_error *err);
-
-static inline const char *lch_call_option(const lch_call *call, const char *key) {
-    return lch_options_get(&call->options, key, NULL);
-}
-
-/* The options version, timestamp and ref. */
-lochan_status lch_call_as_of(const lch_call *call, lch_as_of *out, lochan_error *err);
-lochan_status lch_parse_as_of_time(const char *text, lch_as_of *out, lochan_error *err);
-
-/* The option filter, unbound, or NULL. */
-lochan_status lch_call_filter(lch_call *call, const struct lch_expr **out, lochan_error *err);
-
-/* Reads a table's name. `*format` is what the name or else the option format says, or NULL. */
-lochan_status lch_call_address(lch_call *call, const char *name, lch_address *address,
-                               const char **format, lochan_error *err);
-
 /* The table that a handle is at, kept alive by the call's arena. */
 lochan_status lch_call_table(lch_call *call, lochan_table *table, lch_table **out,
                              lochan_error *err);
@@ -91,15 +71,4 @@ void lch_table_handle_move(lochan_table *table, const lch_table *from, lch_table
 
 /* What lochan_table_describe gives. */
 lochan_status lch_table_fact(lch_call *call, const lch_table *table, const char *fact, char **out,
-                             lochan_error *err);
-
-/* Between the public forms of lists and text, and ours. */
-lochan_status lch_options_from_pairs(lch_arena *arena, const char *const *pairs, lch_options *out,
-                                     lochan_error *err);
-size_t lch_list_length(const char *const *list);
-lochan_status lch_parse_key_columns(lch_arena *arena, const char *text, const char *const **names,
-                                    size_t *count, lochan_error *err);
-lochan_status lch_give_text(const char *text, char **out, lochan_error *err); /* may be NULL */
-lochan_status lch_give_list(const char *const *items, size_t count, char ***out, lochan_error *err);
-lochan_status lch_give_pairs(lch_arena *arena, const lch_options *options, char ***out,
                              lochan_error *err);

@@ -1,5 +1,6 @@
-#include "api/call.h"
+#include "api/arguments.h"
 
+#include "api/give.h"
 #include "base/system.h"
 #include "catalog/catalog.h"
 #include "format/delta/delta.h"

@@ -1,5 +1,6 @@
-#include "api/call.h"
+#include "api/arguments.h"
 
+#include "api/give.h"
 #include "engine/incremental.h"
 
 static lochan_status changes_since(lch_call *call, lochan_table *handle, const char *const *options,

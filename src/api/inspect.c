@@ -1,6 +1,7 @@
 /* Looking at a table: its schema, facts, metadata tables and changes. */
-#include "api/call.h"
+#include "api/arguments.h"
 
+#include "api/give.h"
 #include "column/arrow.h"
 #include "engine/inspect.h"
 #include "engine/maintain.h"

@@ -1,5 +1,6 @@
 /* Writes that are divided among processes. */
 #include "engine/job.h"
+#include "api/arguments.h"
 #include "api/worker.h"
 #include "api/write_options.h"
 

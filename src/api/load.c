@@ -1,5 +1,6 @@
-#include "api/call.h"
+#include "api/arguments.h"
 
+#include "api/give.h"
 #include "engine/load.h"
 #include "expr/parser.h"
 

@@ -1,5 +1,5 @@
 /* The calls on a table that commit at once. */
-#include "api/call.h"
+#include "api/arguments.h"
 
 #include "column/built.h"
 #include "engine/inspect.h"

@@ -1,4 +1,4 @@
-#include "api/call.h"
+#include "api/arguments.h"
 
 #include "engine/report/report.h"
 #include "storage/storage.h"

@@ -1,5 +1,6 @@
 #include "api/scan.h"
 
+#include "api/arguments.h"
 #include "engine/explain.h"
 #include "engine/planned_files.h"
 

@@ -1,5 +1,5 @@
 /* Tables' handles: creating, opening, naming and dropping tables. */
-#include "api/call.h"
+#include "api/arguments.h"
 
 #include "catalog/catalog.h"
 #include "column/arrow.h"

@@ -1,4 +1,5 @@
 /* Scans that are divided among processes. */
+#include "api/arguments.h"
 #include "api/scan.h"
 #include "api/worker.h"
 #include "base/system.h"

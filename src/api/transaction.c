@@ -1,4 +1,4 @@
-#include "api/call.h"
+#include "api/arguments.h"
 
 #include "api/write_options.h"
 #include "column/arrow.h"

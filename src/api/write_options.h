@@ -1,7 +1,7 @@
 /* The options that every write takes. */
 #pragma once
 
-#include "api/call.h"
+#include "api/arguments.h"
 #include "engine/write.h"
 
 #define LCH_SUMMARY_PREFIX "summary."

@@ -3,11 +3,12 @@
 #include "base/percent.h"
 #include "base/tasks.h"
 #include "engine/evolve.h"
+#include "engine/foreign_file.h"
 #include "engine/maintain.h"
 #include "engine/rewrite.h"
 #include "engine/rules.h"
-#include "file/parquet/reader.h"
 #include "storage/storage.h"
+#include "table/partition_path.h"
 
 typedef struct {
     lch_context *ctx;
@@ -23,27 +24,21 @@ static lochan_status check_leaf(candidate *work, const lch_field *found, const l
                                 lochan_error *err) {
     lch_type stored = found->type;
     LCH_TRY(work->table->format->stored_type(&stored, err));
-    /* Other engines do not convert these two as they read. */
-    bool is_exotic = found->type.kind == LCH_UINT64 || found->type.kind == LCH_HALF;
-    if (is_exotic || !lch_type_widens(stored, field->type) || stored.nanos != found->type.nanos)
-        return lch_fail(err, LOCHAN_INVALID,
-                        "%s is %s, but %s in the table; load the file to convert it", field->name,
-                        lch_type_name(found->type).text, lch_type_name(field->type).text);
-    if (found->type.kind == LCH_TIME && lch_parquet_counts_millis(work->file, found))
+    bool fits = lch_type_widens(stored, field->type);
+    if (fits && found->type.kind == LCH_TIME && lch_parquet_counts_millis(work->file, found))
         return lch_fail(err, LOCHAN_INVALID,
                         "%s is a time in milliseconds, but in microseconds in the table; load the "
                         "file to convert it",
                         field->name);
-    lch_column_stats stats = lch_parquet_file_stats(work->file, found);
+    if (!fits || !lch_others_convert(work->file, found, stored))
+        return lch_fail(err, LOCHAN_INVALID,
+                        "%s is %s, but %s in the table; load the file to convert it", field->name,
+                        lch_type_name(found->type).text, lch_type_name(field->type).text);
+    lch_column_stats stats;
+    LCH_TRY(lch_foreign_stats(&work->arena, work->file, found, field, &stats, err));
     if (field->required && !found->required && stats.nulls != 0)
         return lch_fail(err, LOCHAN_INVALID, "%s is NOT NULL, but the file may hold NULLs in it",
                         field->name);
-    if (lch_class_of(stats.type) != lch_class_of(field->type))
-        stats.min = stats.max = (lch_value){0};
-    stats.field_id = field->id;
-    stats.type = field->type;
-    LCH_NEED(lch_value_keep(&work->arena, stats.type, &stats.min) &&
-             lch_value_keep(&work->arena, stats.type, &stats.max));
     LCH_PUSH(&work->arena, work->stats, work->slice->stat_count, stats);
     return LOCHAN_OK;
 }
@@ -115,7 +110,7 @@ static lochan_status value_from_path(candidate *work, const lch_field *column, l
     char *decoded;
     LCH_NEW(&work->arena, decoded, escaped.size + 1);
     lch_span text = {decoded, lch_percent_decode(decoded, escaped)};
-    if (strcmp(text.data, "__HIVE_DEFAULT_PARTITION__") != 0)
+    if (strcmp(text.data, LCH_NULL_PARTITION) != 0)
         return lch_value_parse(&work->arena, column->type, text, out, err);
     if (column->required)
         return lch_fail(err, LOCHAN_INVALID, "%s is NOT NULL, but the path gives it none",
@@ -138,7 +133,7 @@ static lochan_status note_partition(partition_search *search, const lch_vector *
                         "its rows fall in more than one partition; load the file to split it");
     const lch_spec *spec = search->work->table->spec;
     for (size_t i = 0, next = 0; first && i < spec->count; i++) {
-        if (spec->fields[i].transform.kind == LCH_VOID)
+        if (!lch_partition_is_listed(&spec->fields[i]))
             continue;
         search->partition[i] = lch_vector_value(keys->children[next++], 0);
         LCH_NEED(lch_value_keep(&search->work->arena, spec->fields[i].type, &search->partition[i]));
@@ -215,14 +210,7 @@ static lochan_status describe_file(candidate *work, const lch_plan *plan, lochan
     lch_slice *slice = work->slice;
     LCH_TRY(check_members(work, lch_parquet_schema(work->file), work->table->schema, true, err));
     slice->stats = work->stats;
-    const lch_row_group *groups = lch_parquet_groups(work->file, &slice->split_count);
-    int64_t *offsets;
-    LCH_NEW(&work->arena, offsets, slice->split_count);
-    for (size_t i = 0; i < slice->split_count; i++) {
-        offsets[i] = groups[i].offset;
-        slice->rows += groups[i].rows;
-    }
-    slice->split_offsets = offsets;
+    LCH_TRY(lch_foreign_groups(&work->arena, work->file, slice, err));
     return find_partition(work, plan, err);
 }
 

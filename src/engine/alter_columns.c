@@ -2,6 +2,7 @@
 #include "engine/evolve.h"
 #include "engine/rules.h"
 #include "engine/session.h"
+#include "engine/storable.h"
 
 typedef struct {
     lch_transaction *txn;
@@ -130,8 +131,7 @@ static lochan_status check_name_free(const draft *work, const lch_field *parent,
     for (size_t i = 0; parent == work->schema && i < spec->count; i++) {
         const lch_partition_field *field = &spec->fields[i];
         bool is_own = self && field->source_id == self->id && field->transform.kind == LCH_IDENTITY;
-        if (!is_own && !field->derived && field->transform.kind != LCH_VOID &&
-            strcmp(field->name, name) == 0)
+        if (!is_own && lch_partition_is_listed(field) && strcmp(field->name, name) == 0)
             return lch_fail(err, LOCHAN_INVALID,
                             "a partition field is called %s; choose another name", name);
     }
@@ -200,7 +200,7 @@ static lochan_status check_unused(const lch_table *table, const lch_field *field
                                   lochan_error *err) {
     for (size_t i = 0; i < table->spec->count; i++) {
         const lch_partition_field *user = &table->spec->fields[i];
-        if (user->transform.kind != LCH_VOID && !user->derived &&
+        if (lch_partition_is_listed(user) &&
             (user->source_id == field->id || lch_field_by_id(field, user->source_id)))
             return lch_fail(err, LOCHAN_INVALID,
                             "cannot drop %s, since the partition field %s uses it; %s", field->name,

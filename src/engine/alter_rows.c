@@ -192,7 +192,7 @@ static lochan_status follow_layout(lch_transaction *txn, const lch_retyping *ret
     LCH_NEW(&txn->arena, spec, 1);
     for (size_t i = 0; i < table->spec->count; i++) {
         lch_partition_field field = table->spec->fields[i];
-        if (field.transform.kind == LCH_VOID || field.derived)
+        if (!lch_partition_is_listed(&field))
             continue;
         LCH_TRY(follow_field(retyping, &field.source_id, field.transform, &field.type, err));
         if (field.source_id == retyping->new_id) {

@@ -1,7 +1,6 @@
 #include "engine/arrivals.h"
 
 #include "engine/cover.h"
-#include "engine/inspect.h"
 #include "engine/query.h"
 #include "engine/shelves.h"
 

@@ -4,6 +4,7 @@
 #include "base/tasks.h"
 #include "catalog/rest.h"
 #include "engine/define.h"
+#include "engine/foreign_file.h"
 #include "engine/survey.h"
 #include "expr/cast.h"
 #include "storage/storage.h"
@@ -183,11 +184,7 @@ static lochan_status translate(const conversion *work, const lch_map *fields, si
     }
     for (size_t i = 0; i < slice->stat_count; i++) {
         lch_column_stats *stats = (lch_column_stats *)&slice->stats[i];
-        const lch_field *field = lch_map_get(fields, LCH_BYTES_AT(&stats->field_id));
-        if (lch_class_of(stats->type) != lch_class_of(field->type))
-            stats->min = stats->max = (lch_value){0};
-        stats->field_id = field->id;
-        stats->type = field->type;
+        lch_stats_relabel(stats, lch_map_get(fields, LCH_BYTES_AT(&stats->field_id)));
     }
     return LOCHAN_OK;
 }
@@ -259,7 +256,7 @@ static void note_partitioning(const conversion *work) {
     lch_buffer lost = {0};
     for (size_t i = 0; i < source->spec->count; i++) {
         const lch_partition_field *field = &source->spec->fields[i];
-        if (field->derived || field->transform.kind == LCH_VOID || can_keep(work, field))
+        if (!lch_partition_is_listed(field) || can_keep(work, field))
             continue;
         lch_buffer_string(&lost, lost.size ? ", " : "");
         lch_partition_field_format(&lost, source->schema, field);

@@ -3,6 +3,7 @@
 #include "catalog/rest.h"
 #include "engine/maintain.h"
 #include "engine/rules.h"
+#include "engine/storable.h"
 #include "storage/storage.h"
 #include "table/sharing.h"
 

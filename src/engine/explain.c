@@ -3,33 +3,28 @@
 #include "column/built.h"
 #include "engine/explain_note.h"
 
-#define COUNT(name)                                                                                \
-    {                                                                                              \
-        name, {                                                                                    \
-            LCH_INT64                                                                              \
-        }                                                                                          \
-    }
+#define PLANNED_COLUMNS 8
 
 static const lch_field columns[] = {
     {"spec_id", {LCH_INT32}},
     {"spec", {LCH_STRING}},
-    COUNT("files_total"),
-    COUNT("files_after_partition"),
-    COUNT("files_read"),
-    COUNT("bytes_total"),
-    COUNT("bytes_read"),
+    {"files_total", {LCH_INT64}},
+    {"files_after_partition", {LCH_INT64}},
+    {"files_read", {LCH_INT64}},
+    {"bytes_total", {LCH_INT64}},
+    {"bytes_read", {LCH_INT64}},
     {"note", {LCH_STRING}},
     /* From here on, for ANALYZE alone. */
-    COUNT("row_groups_total"),
-    COUNT("row_groups_read"),
-    COUNT("pages_read"),
-    COUNT("rows_read"),
-    COUNT("rows_matched"),
+    {"row_groups_total", {LCH_INT64}},
+    {"row_groups_read", {LCH_INT64}},
+    {"pages_read", {LCH_INT64}},
+    {"rows_read", {LCH_INT64}},
+    {"rows_matched", {LCH_INT64}},
     {"time_ms", {LCH_DOUBLE}},
 };
 
 static const lch_field planned = {
-    "", {LCH_STRUCT}, .children = (lch_field *)columns, .child_count = 8};
+    "", {LCH_STRUCT}, .children = (lch_field *)columns, .child_count = PLANNED_COLUMNS};
 static const lch_field analysed = {
     "", {LCH_STRUCT}, .children = (lch_field *)columns, .child_count = LCH_COUNT(columns)};
 

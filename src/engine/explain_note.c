@@ -1,11 +1,8 @@
 #include "engine/explain_note.h"
 
-#include "engine/inspect.h"
 #include "engine/scheme.h"
 #include "expr/filter.h"
 #include "expr/scalar.h"
-
-#include <strings.h>
 
 #define LONGEST_QUOTE 120 /* bytes of an expression */
 
@@ -154,17 +151,22 @@ static void note_hidden(const note *self, const lch_partition_field *field, cons
     lch_buffer_free(&text);
 }
 
+/* Whether an earlier field that has values is of the same column. */
+static bool repeats_source(const lch_spec *spec, size_t index) {
+    for (size_t i = 0; i < index; i++)
+        if (spec->fields[i].source_id == spec->fields[index].source_id &&
+            spec->fields[i].transform.kind < LCH_VOID)
+            return true;
+    return false;
+}
+
 /* Says why a field is of no use although the filter names its source. False if it does not. */
 static bool note_named_field(const note *self, size_t index) {
     const lch_partition_field *field = &self->spec->fields[index];
     const lch_expr *user = user_in_filter(self->plan, field->source_id);
     if (!user || field->transform.kind >= LCH_VOID)
         return false;
-    bool repeats = false;
-    for (size_t i = 0; i < index; i++)
-        repeats |= self->spec->fields[i].source_id == field->source_id &&
-                   self->spec->fields[i].transform.kind < LCH_VOID;
-    if (repeats || is_judged(self, field->source_id))
+    if (repeats_source(self->spec, index) || is_judged(self, field->source_id))
         return true;
     if (has_range_on(self->plan, field->source_id))
         note_range(self, field);
@@ -183,7 +185,7 @@ static lch_transform_kind period_named(const lch_field *column) {
                  {"datestr", LCH_DAY}, {"ymd", LCH_DAY}, {"hour", LCH_HOUR},   {"hr", LCH_HOUR}};
     const char *underscore = strrchr(column->name, '_');
     for (size_t i = 0; i < LCH_COUNT(words); i++)
-        if (strcasecmp(underscore ? underscore + 1 : column->name, words[i].word) == 0)
+        if (lch_span_is(lch_span_of(underscore ? underscore + 1 : column->name), words[i].word))
             return words[i].period;
     return column->type.kind == LCH_DATE ? LCH_DAY : LCH_VOID;
 }
@@ -239,9 +241,7 @@ static void note_unnamed(const note *self) {
         const lch_field *source = lch_field_by_id(self->plan->schema, field->source_id);
         bool skipped = field->transform.kind >= LCH_VOID || !source ||
                        (source->generated && self->spec->fields[self->spec->count - 1].derived);
-        for (size_t k = 0; k < i; k++)
-            skipped |= self->spec->fields[k].source_id == field->source_id;
-        if (skipped)
+        if (skipped || repeats_source(self->spec, i))
             continue;
         if (count++)
             lch_buffer_string(self->out, " or ");

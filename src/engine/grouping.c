@@ -2,14 +2,6 @@
 
 #include "column/builder.h"
 #include "column/select.h"
-#include "engine/inspect.h"
-
-size_t lch_partition_width(const lch_table *table) {
-    size_t width = 0;
-    for (size_t i = 0; i < table->spec->count; i++)
-        width += lch_partition_is_listed(&table->spec->fields[i]);
-    return width;
-}
 
 void lch_mark_partition_columns(const lch_table *table, bool *used) {
     for (size_t i = 0; i < table->spec->count; i++) {

@@ -32,10 +32,7 @@ lochan_status lch_group_rows(const lch_grouping *grouping, const lch_vector *bat
 /* Sets `used[i]` for each top-level column that the current spec reads. */
 void lch_mark_partition_columns(const lch_table *table, bool *used);
 
-/* How many fields of the current spec are neither void nor derived. */
-size_t lch_partition_width(const lch_table *table);
-
-/* The current spec's partition of each row, as a batch of those fields. */
+/* The current spec's partition of each row, as a batch of its listed fields. */
 lochan_status lch_partition_rows(const lch_table *table, const lch_vector *batch, lch_vector **out,
                                  lochan_error *err);
 

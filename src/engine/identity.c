@@ -2,7 +2,6 @@
 
 #include "column/select.h"
 #include "engine/grouping.h"
-#include "engine/inspect.h"
 #include "expr/compare.h"
 
 static lochan_status add_fields(lch_arena *arena, lch_identity *identity, const int32_t *ids,

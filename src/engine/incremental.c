@@ -9,7 +9,6 @@
 #include "table/keyed.h"
 
 #include <inttypes.h>
-#include <strings.h>
 
 /* Of yyyyMMdd, and of yyyyMMddHHmmssSSS. */
 #define DATE_DIGITS 8
@@ -45,7 +44,7 @@ static bool parse_time(lch_arena *arena, const char *text, int64_t *out) {
     size_t size = lch_format_timestamp(shown, LCH_MAX(micros.integer, 0) / 1000, 1000, ' ');
     size_t digits = 0;
     for (size_t i = 0; i < size; i++)
-        if (shown[i] >= '0' && shown[i] <= '9')
+        if (lch_is_digit(shown[i]))
             shown[digits++] = shown[i];
     shown[digits] = '\0';
     return parse_digits(shown, out);
@@ -54,7 +53,7 @@ static bool parse_time(lch_arena *arena, const char *text, int64_t *out) {
 static lochan_status parse_bound(lch_arena *arena, const char *text, int64_t *out,
                                  lochan_error *err) {
     *out = 0;
-    if (strcasecmp(text, "earliest") == 0 || parse_digits(text, out) ||
+    if (lch_span_is(lch_span_of(text), "earliest") || parse_digits(text, out) ||
         (strchr(text, '-') && parse_time(arena, text, out)))
         return LOCHAN_OK;
     return lch_fail(err, LOCHAN_INVALID,

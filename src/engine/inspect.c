@@ -4,7 +4,6 @@
 #include "column/built.h"
 #include "table/partition_key.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 
 lochan_status lch_text_rows_add(lch_arena *arena, lch_text_rows *rows, const char *const *cells,
@@ -41,15 +40,11 @@ done:
 lochan_status lch_inspect(lch_context *ctx, lch_arena *arena, const lch_table *table,
                           const lch_version *version, const char *name, lch_source **out,
                           lochan_error *err) {
-    char *lower = lch_arena_string(arena, name);
-    LCH_NEED(lower);
-    for (char *at = lower; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
     *out = NULL;
     if (table->format->inspect)
-        LCH_TRY(table->format->inspect(ctx, arena, table, version, lower, out, err));
+        LCH_TRY(table->format->inspect(ctx, arena, table, version, name, out, err));
     else
-        LCH_TRY(lch_inspect_model(ctx, arena, table, version, lower, out, err));
+        LCH_TRY(lch_inspect_model(ctx, arena, table, version, name, out, err));
     if (!*out)
         return lch_fail(
             err, LOCHAN_NO_SUCH_TABLE,

@@ -3,11 +3,6 @@
 
 #include "table/format.h"
 
-/* Whether users see the field as part of the partitioning. */
-static inline bool lch_partition_is_listed(const lch_partition_field *field) {
-    return field->transform.kind != LCH_VOID && !field->derived;
-}
-
 /* A metadata table such as "files" or "history", of `version`, which is NULL if there are no rows.
  * A name that the format lacks is LOCHAN_NO_SUCH_TABLE. */
 lochan_status lch_inspect(lch_context *ctx, lch_arena *arena, const lch_table *table,
@@ -55,6 +50,9 @@ void lch_format_table_name(lch_buffer *out, const lch_address *address);
 void lch_format_definition(lch_buffer *out, const lch_table *table);
 void lch_format_constraints(lch_buffer *out, const lch_table *table);
 void lch_format_sort_order(lch_buffer *out, const lch_table *table);
+
+/* A path comes with its format, since a folder may hold two tables. */
+void lch_format_exact_name(lch_buffer *out, const lch_table *table);
 
 /* A format may store a constraint as a property, which only ADD CONSTRAINT sets. */
 bool lch_holds_constraint(const lch_table *table, const lch_option *property);

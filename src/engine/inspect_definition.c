@@ -1,6 +1,5 @@
 /* A table's definition, as DESCRIBE and SHOW CREATE TABLE give it. */
 #include "engine/inspect.h"
-#include "engine/scheme.h"
 
 typedef struct {
     lch_arena *arena;
@@ -37,13 +36,6 @@ static lochan_status add_columns(description *out, const lch_field *schema, loch
         LCH_TRY(add_buffer(out, column->name, &type, column->comment, err));
     }
     return LOCHAN_OK;
-}
-
-static bool is_partitioned(const lch_table *table) {
-    for (size_t i = 0; i < table->spec->count; i++)
-        if (lch_partition_is_listed(&table->spec->fields[i]))
-            return true;
-    return false;
 }
 
 static lochan_status add_partitioning(description *out, const lch_table *table, lochan_error *err) {
@@ -113,7 +105,7 @@ lochan_status lch_describe(lch_arena *arena, const lch_table *table, bool extend
                            lch_source **out, lochan_error *err) {
     description lines = {arena};
     LCH_TRY(add_columns(&lines, table->schema, err));
-    if (is_partitioned(table))
+    if (lch_partition_width(table))
         LCH_TRY(add_partitioning(&lines, table, err));
     if (table->constraint_count)
         LCH_TRY(add_constraints(&lines, table, err));
@@ -140,6 +132,18 @@ void lch_format_table_name(lch_buffer *out, const lch_address *address) {
     lch_format_name(out, address->namespace);
     lch_buffer_byte(out, '.');
     lch_format_name(out, address->name);
+}
+
+void lch_format_exact_name(lch_buffer *out, const lch_table *table) {
+    const char *path = table->address.path;
+    if (!path) {
+        lch_format_table_name(out, &table->address);
+        return;
+    }
+    lch_buffer_printf(out, "%s.`", table->format->name);
+    for (; *path; path++)
+        lch_buffer_add(out, *path == '`' ? "``" : path, *path == '`' ? 2 : 1);
+    lch_buffer_byte(out, '`');
 }
 
 static void format_column(lch_buffer *out, const lch_field *column);
@@ -191,20 +195,17 @@ static void format_columns(lch_buffer *out, const lch_field *schema) {
 
 /* Whether the field is called what CREATE TABLE would call it: ts, ts_day or id_bucket. */
 static bool has_usual_name(const lch_field *schema, const lch_partition_field *field) {
-    static const char *const endings[LCH_UNKNOWN_TRANSFORM + 1] = {
-        [LCH_YEAR] = "_year", [LCH_MONTH] = "_month",   [LCH_DAY] = "_day",
-        [LCH_HOUR] = "_hour", [LCH_BUCKET] = "_bucket", [LCH_TRUNCATE] = "_trunc"};
     lch_field_path path;
     if (!field->name || !lch_field_locate(schema, field->source_id, &path))
         return true;
-    const char *rest = field->name, *ending = endings[field->transform.kind];
+    const char *rest = field->name;
     for (size_t i = 0; i < path.depth; i++) {
         schema = &schema->children[path.steps[i]];
         if ((i && *rest++ != '.') || !lch_starts_with(rest, schema->name))
             return false;
         rest += strlen(schema->name);
     }
-    return strcmp(rest, ending ? ending : "") == 0;
+    return strcmp(rest, lch_partition_suffix(field->transform.kind)) == 0;
 }
 
 static void format_partitioning(lch_buffer *out, const lch_table *table) {
@@ -263,7 +264,7 @@ void lch_format_constraints(lch_buffer *out, const lch_table *table) {
 void lch_format_definition(lch_buffer *out, const lch_table *table) {
     format_columns(out, table->schema);
     lch_buffer_printf(out, "\nUSING %s", table->format->name);
-    if (is_partitioned(table))
+    if (lch_partition_width(table))
         format_partitioning(out, table);
     format_properties(out, table);
 }

@@ -2,7 +2,6 @@
 
 #include "engine/define.h"
 #include "engine/identity.h"
-#include "engine/inspect.h"
 #include "engine/row_change.h"
 #include "engine/scheme.h"
 #include "file/text/reader.h"

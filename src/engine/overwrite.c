@@ -2,7 +2,6 @@
 #include "column/select.h"
 #include "engine/cover.h"
 #include "engine/feed.h"
-#include "engine/inspect.h"
 
 /* A condition that holds for every row of the added slices' partitions, and for few others. */
 static lochan_status cover_partitions(lch_rewrite *rewrite, const lch_expr **out,

@@ -85,12 +85,8 @@ static void add_deletes(lch_builder *list, const lch_slice *slice) {
 }
 
 static void add_slice(lch_builder *row, const lch_field *schema, const lch_slice *slice) {
-    static const char *const formats[] = {[LCH_PARQUET_FILE] = "PARQUET",
-                                          [LCH_AVRO_FILE] = "AVRO",
-                                          [LCH_ORC_FILE] = "ORC",
-                                          [LCH_OTHER_FILE] = NULL};
     lch_builder_string(&row->children[PATH], slice->path);
-    lch_builder_string(&row->children[FORMAT], formats[slice->kind]);
+    lch_builder_string(&row->children[FORMAT], lch_file_kind_name(slice->kind));
     lch_builder_value(&row->children[SPEC_ID], LCH_INTEGER(slice->spec ? slice->spec->id : 0));
     lch_builder_value(&row->children[ROWS], LCH_INTEGER(slice->rows));
     lch_builder_value(&row->children[BYTES], LCH_INTEGER(slice->bytes));

@@ -3,6 +3,7 @@
 #include "engine/row_change.h"
 #include "engine/rules.h"
 #include "engine/session.h"
+#include "engine/storable.h"
 #include "storage/storage.h"
 
 /* Gives fields their old ids where name and type stay, so that older specs keep their columns. */

@@ -54,7 +54,4 @@ lochan_status lch_scheme_statements(lch_arena *arena, const lch_blueprint *bluep
 lochan_status lch_optimize_statement(lch_arena *arena, const lch_table *table, const char **out,
                                      lochan_error *err);
 
-/* A path comes with its format, since a folder may hold two tables. */
-void lch_format_exact_name(lch_buffer *out, const lch_table *table);
-
 void lch_format_size(lch_buffer *out, int64_t bytes); /* for people: "17 KB", "1.5 MB" */

@@ -1,4 +1,4 @@
-/* Finds and creates tables, in whichever format they are. */
+/* Opens tables, in whichever format they are, and plain files. */
 #pragma once
 
 #include "table/format.h"
@@ -19,12 +19,6 @@ lochan_status lch_session_format(const lch_session *session, const char *name,
 lochan_status lch_session_open(lch_context *ctx, lch_arena *arena, const lch_session *session,
                                const lch_address *address, const char *format, lch_table **out,
                                lochan_error *err);
-
-/* A copy of `columns` that the format can store: nearest types, distinct names, and new ids that
- * follow `last_id`. */
-lochan_status lch_schema_for_format(lch_arena *arena, const lch_format *format,
-                                    const lch_field *columns, int32_t last_id, lch_field **out,
-                                    lochan_error *err);
 
 /* What a query reads: a table, or else rows that can only be streamed. */
 typedef struct {

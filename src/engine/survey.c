@@ -3,8 +3,8 @@
 #include "base/map.h"
 #include "base/tasks.h"
 #include "engine/evolve.h"
-#include "engine/session.h"
-#include "file/parquet/reader.h"
+#include "engine/foreign_file.h"
+#include "engine/storable.h"
 #include "table/file_scan.h"
 
 /* A column of the table, or one that only files have. */
@@ -39,16 +39,6 @@ typedef struct {
     lch_column_stats *stats;
     size_t stat_count;
 } visit;
-
-const lch_value *lch_identity_value(const lch_slice *slice, int32_t source_id) {
-    for (size_t i = 0; slice->spec && i < slice->spec->count; i++) {
-        const lch_partition_field *field = &slice->spec->fields[i];
-        if (field->source_id == source_id && field->transform.kind == LCH_IDENTITY &&
-            !field->derived)
-            return &slice->partition[i];
-    }
-    return NULL;
-}
 
 /* Keeps the first reason. */
 static lochan_status object(const visit *self, const char **against, const char *name,
@@ -156,21 +146,22 @@ static lochan_status check_name(const visit *self, const lch_field *parent, cons
     return object(self, against, name, field ? "was renamed" : "was dropped", err);
 }
 
-/* Whether other engines read what is stored as the table's type. They convert less than Lochan. */
+/* Whether other engines read what is stored as the target's form of the table's type. */
 static bool reads_as(const visit *self, const lch_field *stored, lch_type type) {
     const lch_format *format = self->all->request->target;
-    lch_type found = stored->type;
+    lch_type found = stored->type, wanted = type;
     lochan_error ignored;
-    if (found.kind == LCH_NULL || found.kind == LCH_UINT64 || found.kind == LCH_HALF ||
-        (found.kind == LCH_TIME && lch_parquet_counts_millis(self->file, stored)) ||
-        format->stored_type(&found, &ignored) != LOCHAN_OK ||
-        format->stored_type(&type, &ignored) != LOCHAN_OK)
+    if (format->stored_type(&found, &ignored) != LOCHAN_OK ||
+        format->stored_type(&wanted, &ignored) != LOCHAN_OK ||
+        !lch_others_convert(self->file, stored, found))
         return false;
-    if (stored->type.kind == LCH_UUID || (stored->type.kind == LCH_FIXED && type.kind == LCH_UUID))
-        return type.kind == LCH_UUID;
+    /* Some writers do not mark a UUID's bytes as one. They are not its text either way. */
+    if (type.kind == LCH_UUID)
+        return wanted.kind == LCH_UUID && (found.kind == LCH_UUID || found.kind == LCH_FIXED);
     if (found.kind == LCH_TIMESTAMP)
-        return type.kind == LCH_TIMESTAMP;
-    return lch_type_widens(found, type) || (found.kind == LCH_BINARY && type.kind == LCH_STRING);
+        return wanted.kind == LCH_TIMESTAMP;
+    return lch_type_widens(found, wanted) ||
+           (found.kind == LCH_BINARY && wanted.kind == LCH_STRING);
 }
 
 /* Some readers take a partition column from the file if it is there, and others never do. */
@@ -195,17 +186,11 @@ static lochan_status visit_leaf(visit *self, const lch_field *stored, const lch_
         LCH_NEED(what);
         return refuse(self, field, what, err);
     }
-    lch_column_stats stats = lch_parquet_file_stats(self->file, stored);
-    if (lch_class_of(stats.type) != lch_class_of(field->type) ||
-        (stats.type.kind == LCH_BINARY && field->type.kind == LCH_STRING))
-        stats.min = stats.max = (lch_value){0};
-    stats.field_id = field->id;
-    stats.type = field->type;
+    lch_column_stats stats;
+    LCH_TRY(lch_foreign_stats(arena, self->file, stored, field, &stats, err));
     const lch_value *partition = lch_identity_value(self->slice, field->id);
     if (partition && !agrees(&stats, partition))
         return refuse(self, field, "holds other values than its partition's", err);
-    LCH_NEED(lch_value_keep(arena, stats.type, &stats.min) &&
-             lch_value_keep(arena, stats.type, &stats.max));
     LCH_PUSH(arena, self->stats, self->stat_count, stats);
     return LOCHAN_OK;
 }
@@ -299,19 +284,11 @@ static lochan_status describe_file(surveyor *all, const lch_parquet_file *file,
     visit self = {all, file, all->slices[index], has_ids(stored)};
     LCH_TRY(visit_children(&self, stored, resolved, &all->root, err));
     lch_slice *slice;
-    int64_t *offsets;
     LCH_NEW(all->arena, slice, 1);
     *slice =
         (lch_slice){.path = self.slice->path, .stats = self.stats, .stat_count = self.stat_count};
-    const lch_row_group *groups = lch_parquet_groups(file, &slice->split_count);
-    LCH_NEW(all->arena, offsets, slice->split_count);
-    for (size_t i = 0; i < slice->split_count; i++) {
-        offsets[i] = groups[i].offset;
-        slice->rows += groups[i].rows;
-    }
-    slice->split_offsets = offsets;
     all->out->slices[index] = slice;
-    return LOCHAN_OK;
+    return lch_foreign_groups(all->arena, file, slice, err);
 }
 
 static lochan_status survey_file(void *state, size_t index, lochan_error *err) {

@@ -24,6 +24,3 @@ typedef struct {
 lochan_status lch_survey_files(lch_context *ctx, lch_arena *arena,
                                const lch_survey_request *request, lch_slice *const *slices,
                                size_t count, lch_survey *out, lochan_error *err);
-
-/* The slice's value for the identity field of a column, or NULL if its spec has none. */
-const lch_value *lch_identity_value(const lch_slice *slice, int32_t source_id);

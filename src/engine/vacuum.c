@@ -139,13 +139,14 @@ static lochan_status is_other_table(const sweep *work, const char *path, bool *o
     LCH_TRY(is_state(work, path, out, err));
     if (!*out)
         return LOCHAN_OK;
-    lch_table *other = NULL;
-    lochan_status status = format->load(work->ctx, &(lch_address){.path = path}, NULL, &other, err);
+    lch_arena scratch = {0};
+    const char *identity;
+    lochan_status status = format->identify(work->ctx, &scratch, path, &identity, err);
     if (status == LOCHAN_OK)
-        *out = strcmp(other->identity, work->table->identity) != 0;
-    lch_table_release(other);
+        *out = strcmp(identity, work->table->identity) != 0;
+    lch_arena_free(&scratch);
     /* A writer that was killed leaves half a file, and one that lost a race removes its own. */
-    if (status == LOCHAN_CORRUPT || status == LOCHAN_NO_SUCH_FILE || status == LOCHAN_NO_SUCH_TABLE)
+    if (status == LOCHAN_CORRUPT || status == LOCHAN_NO_SUCH_FILE)
         *out = false;
     else if (status != LOCHAN_UNSUPPORTED)
         return status;

@@ -77,10 +77,7 @@ static lochan_status add_literal(values_reader *reader, const lch_expr *cell,
         LCH_TRY(lch_cast_value(&reader->scratch, cell->type, &cell->value, column->type, mode,
                                &value, err));
     }
-    if (value.present)
-        lch_builder_value(builder, value);
-    else
-        lch_builder_null(builder);
+    lch_builder_value(builder, value);
     return LOCHAN_OK;
 }
 

@@ -85,22 +85,13 @@ lochan_status lch_file_schema_resolve(lch_arena *arena, const lch_table *table,
     return LOCHAN_OK;
 }
 
-static const lch_partition_field *identity_field(const lch_slice *slice, int32_t id) {
-    for (size_t i = 0; slice->spec && i < slice->spec->count; i++)
-        if (slice->spec->fields[i].source_id == id &&
-            slice->spec->fields[i].transform.kind == LCH_IDENTITY)
-            return &slice->spec->fields[i];
-    return NULL;
-}
-
 static lochan_status bind_missing(lch_arena *arena, const lch_slice *slice, const lch_field *field,
                                   lch_binding *out, lochan_error *err) {
     *out = (lch_binding){field, .constant = field->initial_default};
-    const lch_partition_field *partition = identity_field(slice, field->id);
-    if (partition)
-        return lch_cast_value(arena, partition->type,
-                              &slice->partition[partition - slice->spec->fields], field->type,
-                              LCH_CAST_STORED, &out->constant, err);
+    const lch_value *value = lch_identity_value(slice, field->id);
+    if (value)
+        return lch_cast_value(arena, slice->spec->fields[value - slice->partition].type, value,
+                              field->type, LCH_CAST_STORED, &out->constant, err);
     if (field->required && !out->constant.present)
         return lch_fail(err, LOCHAN_CORRUPT, "the file lacks the required column '%s'",
                         field->name);

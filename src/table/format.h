@@ -75,6 +75,11 @@ typedef struct lch_format {
     lochan_status (*load)(lch_context *ctx, const lch_address *address, const lch_table *previous,
                           lch_table **out, lochan_error *err);
 
+    /* Needed if `detect` finds metadata files. Gives the `identity` that loading one would give,
+     * without the work of loading it. Half a file is LOCHAN_CORRUPT. */
+    lochan_status (*identify)(lch_context *ctx, lch_arena *arena, const char *path,
+                              const char **identity, lochan_error *err);
+
     /* For a format whose tables list only their recent versions; else NULL. Gives the same table
      * with every version that is left, for reading. It lives as long as `table`, and what both
      * know has the same id in both. Any thread may call it. */

@@ -27,7 +27,7 @@ void lch_partition_key(lch_buffer *out, const lch_spec *spec, const lch_value *p
 void lch_partition_describe(lch_buffer *out, const lch_slice *slice) {
     for (size_t i = 0; i < slice->spec->count; i++) {
         const lch_partition_field *field = &slice->spec->fields[i];
-        if (field->transform.kind == LCH_VOID || field->derived)
+        if (!lch_partition_is_listed(field))
             continue;
         lch_buffer_printf(out, "%s%s=", out->size ? "/" : "", field->name);
         lch_transform_describe(out, field->transform, field->type, &slice->partition[i]);

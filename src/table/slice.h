@@ -6,6 +6,13 @@
 
 typedef enum { LCH_PARQUET_FILE, LCH_AVRO_FILE, LCH_ORC_FILE, LCH_OTHER_FILE } lch_file_kind;
 
+/* As Iceberg spells it; NULL for LCH_OTHER_FILE. */
+static inline const char *lch_file_kind_name(lch_file_kind kind) {
+    static const char *const names[LCH_OTHER_FILE + 1] = {
+        [LCH_PARQUET_FILE] = "PARQUET", [LCH_AVRO_FILE] = "AVRO", [LCH_ORC_FILE] = "ORC"};
+    return names[kind];
+}
+
 typedef enum { LCH_DELETED_POSITIONS, LCH_DELETED_KEYS, LCH_KEYED_LOG } lch_overlay_kind;
 
 /* Changes to a slice that are stored apart from its file, and loaded only when it is read. One
@@ -48,3 +55,14 @@ typedef struct {
 
     const void *native;
 } lch_slice;
+
+/* The slice's value for the identity field of a column, or NULL if its spec has none. */
+static inline const lch_value *lch_identity_value(const lch_slice *slice, int32_t source_id) {
+    for (size_t i = 0; slice->spec && i < slice->spec->count; i++) {
+        const lch_partition_field *field = &slice->spec->fields[i];
+        if (field->source_id == source_id && field->transform.kind == LCH_IDENTITY &&
+            !field->derived)
+            return &slice->partition[i];
+    }
+    return NULL;
+}

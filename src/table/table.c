@@ -70,6 +70,21 @@ const lch_ref *lch_table_ref(const lch_table *table, const char *name) {
     return NULL;
 }
 
+size_t lch_partition_width(const lch_table *table) {
+    size_t width = 0;
+    for (size_t i = 0; i < table->spec->count; i++)
+        width += lch_partition_is_listed(&table->spec->fields[i]);
+    return width;
+}
+
+const char *lch_partition_suffix(lch_transform_kind kind) {
+    static const char *const suffixes[LCH_UNKNOWN_TRANSFORM + 1] = {
+        [LCH_YEAR] = "_year", [LCH_MONTH] = "_month",   [LCH_DAY] = "_day",
+        [LCH_HOUR] = "_hour", [LCH_BUCKET] = "_bucket", [LCH_TRUNCATE] = "_trunc",
+        [LCH_VOID] = "_null"};
+    return suffixes[kind] ? suffixes[kind] : "";
+}
+
 void lch_partition_field_format(lch_buffer *out, const lch_field *schema,
                                 const lch_partition_field *field) {
     lch_transform transform = field->transform;
@@ -90,7 +105,7 @@ void lch_partition_field_format(lch_buffer *out, const lch_field *schema,
 void lch_spec_format(lch_buffer *out, const lch_field *schema, const lch_spec *spec) {
     const char *separator = "";
     for (size_t i = 0; i < spec->count; i++) {
-        if (spec->fields[i].transform.kind == LCH_VOID || spec->fields[i].derived)
+        if (!lch_partition_is_listed(&spec->fields[i]))
             continue;
         lch_buffer_string(out, separator);
         lch_partition_field_format(out, schema, &spec->fields[i]);

@@ -25,6 +25,11 @@ typedef struct {
     size_t count;
 } lch_spec;
 
+/* Whether users see the field as part of the partitioning. */
+static inline bool lch_partition_is_listed(const lch_partition_field *field) {
+    return field->transform.kind != LCH_VOID && !field->derived;
+}
+
 typedef struct {
     int32_t source_id;
     lch_transform transform;
@@ -154,6 +159,11 @@ lochan_status lch_table_defer(lch_arena *arena, lch_table *table, lochan_error *
 const lch_spec *lch_table_spec(const lch_table *table, int32_t id);
 const lch_version *lch_table_version(const lch_table *table, int64_t id);
 const lch_ref *lch_table_ref(const lch_table *table, const char *name);
+
+size_t lch_partition_width(const lch_table *table); /* the listed fields of the current spec */
+
+/* What follows a column's name in that of its partition field: "_day", or "" for identity. */
+const char *lch_partition_suffix(lch_transform_kind kind);
 
 /* Writes a partition field or a whole spec as in PARTITIONED BY: "store_id, day(ts)". Void and
  * derived fields are left out of a spec. */

@@ -1,5 +1,4 @@
 /* The map of partitions: an area for each spec, and in it a tile for each partition. */
-#include "engine/inspect.h"
 #include "engine/report/html.h"
 #include "engine/report/report.h"
 #include "engine/report/treemap.h"

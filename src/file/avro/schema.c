@@ -135,3 +135,18 @@ lochan_status lch_avro_fields(lch_arena *arena, const lch_avro_type *record, lch
     *out = (lch_field){.name = "", .required = true};
     return set_type(arena, record, 0, out, err);
 }
+
+const char *lch_avro_plain_type(lch_kind kind) {
+    static const char *const names[LCH_STRUCT + 1] = {
+        [LCH_NULL] = "\"null\"",
+        [LCH_BOOL] = "\"boolean\"",
+        [LCH_INT32] = "\"int\"",
+        [LCH_INT64] = "\"long\"",
+        [LCH_FLOAT] = "\"float\"",
+        [LCH_DOUBLE] = "\"double\"",
+        [LCH_STRING] = "\"string\"",
+        [LCH_BINARY] = "\"bytes\"",
+        [LCH_DATE] = "{\"type\":\"int\",\"logicalType\":\"date\"}",
+        [LCH_TIME] = "{\"type\":\"long\",\"logicalType\":\"time-micros\"}"};
+    return names[kind];
+}

@@ -1,4 +1,4 @@
-/* The fields that an Avro schema stands for. */
+/* Between Avro schemas and fields. */
 #pragma once
 
 #include "codec/avro.h"
@@ -10,3 +10,6 @@ lochan_status lch_avro_fields(lch_arena *arena, const lch_avro_type *record, lch
 
 /* Whether a time or a timestamp is stored in milliseconds. Its field has microseconds. */
 bool lch_avro_counts_millis(const lch_avro_type *type);
+
+/* The JSON for a kind that every writer spells alike and that has no parameters, or else NULL. */
+const char *lch_avro_plain_type(lch_kind kind);

@@ -123,10 +123,7 @@ static lochan_status add_text(json_reader *reader, const lch_text_column *column
             return lch_text_misfit(column, text, err);
         value = (lch_value){0};
     }
-    if (value.present)
-        lch_builder_value(builder, value);
-    else
-        lch_builder_null(builder);
+    lch_builder_value(builder, value);
     return LOCHAN_OK;
 }
 

@@ -1,6 +1,7 @@
 #include "format/hudi/schema_write.h"
 
 #include "codec/json.h"
+#include "file/avro/schema.h"
 #include "format/hudi/schema.h"
 
 #define DIGITS "0123456789"
@@ -111,16 +112,6 @@ static void put_decimal(writer *self, lch_type type, const char *name) {
 }
 
 static void put_type(writer *self, const lch_field *field, const char *name) {
-    static const char *const plain[LCH_STRUCT] = {
-        [LCH_NULL] = "\"null\"",
-        [LCH_BOOL] = "\"boolean\"",
-        [LCH_INT32] = "\"int\"",
-        [LCH_INT64] = "\"long\"",
-        [LCH_FLOAT] = "\"float\"",
-        [LCH_DOUBLE] = "\"double\"",
-        [LCH_STRING] = "\"string\"",
-        [LCH_DATE] = "{\"type\":\"int\",\"logicalType\":\"date\"}",
-        [LCH_TIME] = "{\"type\":\"long\",\"logicalType\":\"time-micros\"}"};
     lch_kind kind = field->type.kind;
     if (kind == LCH_STRUCT) {
         put_record(self, field, name, false);
@@ -136,7 +127,8 @@ static void put_type(writer *self, const lch_field *field, const char *name) {
         lch_buffer_printf(&self->json, "{\"type\":\"long\",\"logicalType\":\"%stimestamp-micros\"}",
                           field->type.zoned ? "" : "local-");
     } else {
-        lch_buffer_string(&self->json, plain[kind] ? plain[kind] : "\"bytes\"");
+        const char *plain = lch_avro_plain_type(kind);
+        lch_buffer_string(&self->json, plain ? plain : "\"bytes\"");
     }
 }
 

@@ -18,6 +18,7 @@ const lch_format lch_iceberg_format = {
     .adopts_files = true,
     .detect = lch_iceberg_detect,
     .load = lch_iceberg_load,
+    .identify = lch_iceberg_identify,
     .stored_type = lch_iceberg_stored_type,
     .create = lch_iceberg_create,
     .plan = lch_iceberg_plan,

@@ -1,43 +1,11 @@
 #include "format/iceberg/inspect.h"
 
 #include "format/iceberg/manifest.h"
-#include "format/iceberg/summary.h"
 
-#define BATCH_ROWS 4096 /* a row of `files` can take many kilobytes */
-
-lochan_status lch_inspection_begin(lch_inspection *self, lch_field *columns, size_t count,
-                                   lochan_error *err) {
-    const lch_field root = {.name = "",
-                            .type = {LCH_STRUCT},
-                            .required = true,
-                            .children = columns,
-                            .child_count = count};
-    int32_t last_id = 0;
-    LCH_NEW(self->arena, self->schema, 1);
-    LCH_TRY(lch_field_copy(self->arena, &root, self->schema, err));
-    lch_field_assign_ids(self->schema, &last_id);
-    return lch_builder_init(&self->rows, self->schema, err);
-}
-
-static lochan_status end_batch(lch_inspection *self, lochan_error *err) {
-    lch_vector *batch;
-    LCH_TRY(lch_builder_finish(&self->rows, &batch, err));
-    LCH_NEED(lch_vector_defer(self->arena, batch));
-    if (batch->length)
-        LCH_PUSH(self->arena, self->batches, self->batch_count, batch);
-    return lch_context_check(self->ctx, err);
-}
-
-lochan_status lch_inspection_end_row(lch_inspection *self, lochan_error *err) {
-    lch_builder_end_row(&self->rows);
-    return self->rows.length < BATCH_ROWS ? LOCHAN_OK : end_batch(self, err);
-}
-
-static lch_field text_entries[] = LCH_MAP_ENTRIES(LCH_STRING, LCH_STRING);
-static lch_field snapshot_columns[] = {
+static const lch_field snapshot_columns[] = {
     LCH_INSTANT_COLUMN("committed_at"),      LCH_COLUMN("snapshot_id", LCH_INT64),
     LCH_COLUMN("parent_id", LCH_INT64),      LCH_COLUMN("operation", LCH_STRING),
-    LCH_COLUMN("manifest_list", LCH_STRING), LCH_NESTED_COLUMN("summary", LCH_MAP, text_entries)};
+    LCH_COLUMN("manifest_list", LCH_STRING), LCH_SUMMARY_COLUMN};
 
 static lochan_status list_snapshots(lch_inspection *self, lochan_error *err) {
     LCH_TRY(lch_inspection_begin(self, snapshot_columns, LCH_COUNT(snapshot_columns), err));
@@ -45,23 +13,18 @@ static lochan_status list_snapshots(lch_inspection *self, lochan_error *err) {
         const lch_version *version = &self->table->versions[i];
         const lch_log_entry *snapshot = version->native;
         lch_builder *column = self->rows.children;
-        lch_options summary;
-        LCH_TRY(lch_iceberg_summary(self->arena, self->table, version, &summary, err));
-        lch_builder_value(column++, LCH_INTEGER(version->timestamp_ms * 1000));
+        lch_builder_instant(column++, version->timestamp_ms);
         lch_builder_value(column++, LCH_INTEGER(version->id));
         lch_builder_number_if(column++, version->has_parent, version->parent_id);
         lch_builder_string(column++, snapshot->operation);
         lch_builder_string(column++, snapshot->path);
-        for (size_t j = 0; j < summary.count; j++)
-            lch_builder_pair(column, LCH_BYTES(lch_span_of(summary.items[j].key)),
-                             LCH_BYTES(lch_span_of(summary.items[j].value)));
-        lch_builder_end_row(column);
+        LCH_TRY(lch_inspection_summary(self, column, version, err));
         LCH_TRY(lch_inspection_end_row(self, err));
     }
     return LOCHAN_OK;
 }
 
-static lch_field history_columns[] = {
+static const lch_field history_columns[] = {
     LCH_INSTANT_COLUMN("made_current_at"), LCH_COLUMN("snapshot_id", LCH_INT64),
     LCH_COLUMN("parent_id", LCH_INT64), LCH_COLUMN("is_current_ancestor", LCH_BOOL)};
 
@@ -78,7 +41,7 @@ static lochan_status list_history(lch_inspection *self, lochan_error *err) {
         const lch_history_entry *entry = &table->history[i];
         const lch_version *version = lch_table_version(table, entry->version_id);
         lch_builder *column = self->rows.children;
-        lch_builder_value(column++, LCH_INTEGER(entry->timestamp_ms * 1000));
+        lch_builder_instant(column++, entry->timestamp_ms);
         lch_builder_value(column++, LCH_INTEGER(entry->version_id));
         lch_builder_number_if(column++, version && version->has_parent,
                               version ? version->parent_id : 0);
@@ -88,12 +51,12 @@ static lochan_status list_history(lch_inspection *self, lochan_error *err) {
     return LOCHAN_OK;
 }
 
-static lch_field ref_columns[] = {LCH_COLUMN("name", LCH_STRING),
-                                  LCH_COLUMN("type", LCH_STRING),
-                                  LCH_COLUMN("snapshot_id", LCH_INT64),
-                                  LCH_COLUMN("max_reference_age_in_ms", LCH_INT64),
-                                  LCH_COLUMN("min_snapshots_to_keep", LCH_INT32),
-                                  LCH_COLUMN("max_snapshot_age_in_ms", LCH_INT64)};
+static const lch_field ref_columns[] = {LCH_COLUMN("name", LCH_STRING),
+                                        LCH_COLUMN("type", LCH_STRING),
+                                        LCH_COLUMN("snapshot_id", LCH_INT64),
+                                        LCH_COLUMN("max_reference_age_in_ms", LCH_INT64),
+                                        LCH_COLUMN("min_snapshots_to_keep", LCH_INT32),
+                                        LCH_COLUMN("max_snapshot_age_in_ms", LCH_INT64)};
 
 static lochan_status list_refs(lch_inspection *self, lochan_error *err) {
     LCH_TRY(lch_inspection_begin(self, ref_columns, LCH_COUNT(ref_columns), err));
@@ -116,7 +79,7 @@ static lch_field range_members[] = {
     LCH_COLUMN("contains_null", LCH_BOOL), LCH_COLUMN("contains_nan", LCH_BOOL),
     LCH_COLUMN("lower_bound", LCH_STRING), LCH_COLUMN("upper_bound", LCH_STRING)};
 static lch_field range_element[] = {LCH_NESTED_COLUMN("element", LCH_STRUCT, range_members)};
-static lch_field manifest_columns[] = {
+static const lch_field manifest_columns[] = {
     LCH_COLUMN("content", LCH_INT32),
     LCH_COLUMN("path", LCH_STRING),
     LCH_COLUMN("length", LCH_INT64),
@@ -199,7 +162,7 @@ static lochan_status list_delete_files(lch_inspection *self, lochan_error *err) 
 
 static const struct {
     const char *name;
-    lochan_status (*list)(lch_inspection *self, lochan_error *err);
+    lch_lister *list;
 } tables[] = {{"files", list_files},
               {"data_files", list_data_files},
               {"delete_files", list_delete_files},
@@ -212,20 +175,12 @@ static const struct {
 lochan_status lch_iceberg_inspect(lch_context *ctx, lch_arena *arena, const lch_table *table,
                                   const lch_version *version, const char *name, lch_source **out,
                                   lochan_error *err) {
-    size_t found = 0;
     *out = NULL;
-    while (found < LCH_COUNT(tables) && !lch_span_is(lch_span_of(name), tables[found].name))
-        found++;
-    if (found == LCH_COUNT(tables))
-        return LOCHAN_OK;
-    lch_inspection self = {.ctx = ctx, .arena = arena, .table = table, .version = version};
-    lochan_status status;
-    LCH_CHECK(tables[found].list(&self, err));
-    LCH_CHECK(end_batch(&self, err));
-    status = lch_source_of(arena, self.schema, self.batches, self.batch_count, out, err);
-done:
-    lch_builder_free(&self.rows);
-    return status;
+    for (size_t i = 0; i < LCH_COUNT(tables); i++)
+        if (lch_span_is(lch_span_of(name), tables[i].name))
+            return lch_inspection_run(&(lch_inspection){ctx, arena, table, version}, tables[i].list,
+                                      out, err);
+    return LOCHAN_OK;
 }
 
 lochan_status lch_iceberg_written_spec(lch_context *ctx, const lch_table *table,

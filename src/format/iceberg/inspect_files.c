@@ -167,10 +167,6 @@ static void add_span(lch_builder *builder, lch_span span) {
     add_if_valid(builder, (lch_value){.bytes = span, .present = span.data != NULL});
 }
 
-static void add_count(lch_builder *builder, int64_t count) {
-    lch_builder_number_if(builder, count >= 0, count);
-}
-
 static void add_array(lch_builder *builder, const lch_entry *entry, lch_entry_array array) {
     if (!entry->arrays[array].data) {
         lch_builder_null(builder);
@@ -192,10 +188,10 @@ static void add_metrics(lch_builder *builder, const file_lister *lister, const l
     for (size_t i = 0; i < builder->child_count; i++) {
         const lch_column_stats *stats = &lister->stats[i];
         lch_builder *part = builder->children[i].children;
-        add_count(part++, stats->bytes);
-        add_count(part++, stats->values);
-        add_count(part++, stats->nulls);
-        add_count(part++, stats->nans);
+        lch_builder_count(part++, stats->bytes);
+        lch_builder_count(part++, stats->values);
+        lch_builder_count(part++, stats->nulls);
+        lch_builder_count(part++, stats->nans);
         add_if_valid(part++, stats->min);
         add_if_valid(part, stats->max);
         lch_builder_end_row(&builder->children[i]);
@@ -204,12 +200,11 @@ static void add_metrics(lch_builder *builder, const file_lister *lister, const l
 }
 
 static lochan_status add_file(void *state, const lch_entry *entry, lochan_error *err) {
-    static const char *const formats[] = {"PARQUET", "AVRO", "ORC", NULL};
     const file_lister *lister = state;
     lch_inspection *self = lister->inspection;
     lch_builder *column = self->rows.children;
     const char *path = lch_metadata_rebase(self->arena, self->table, entry->path.data);
-    const char *format = formats[lch_entry_file_kind(entry)];
+    const char *format = lch_file_kind_name(lch_entry_file_kind(entry));
     lch_span referenced = entry->referenced_path;
     LCH_NEED(path);
     if (referenced.data) {
@@ -222,18 +217,18 @@ static lochan_status add_file(void *state, const lch_entry *entry, lochan_error 
     lch_builder_value(column++, LCH_INTEGER(entry->spec->id));
     if (lister->partition.child_count)
         add_partition(column++, &lister->partition, entry);
-    add_count(column++, entry->rows);
-    add_count(column++, entry->bytes);
+    lch_builder_count(column++, entry->rows);
+    lch_builder_count(column++, entry->bytes);
     for (lch_entry_array array = 0; array <= LCH_UPPER_BOUNDS; array++)
         add_array(column++, entry, array);
     add_span(column++, entry->key_metadata);
     add_array(column++, entry, LCH_SPLIT_OFFSETS);
     add_array(column++, entry, LCH_EQUALITY_IDS);
-    add_count(column++, entry->sort_order_id);
-    add_count(column++, entry->first_row_id);
+    lch_builder_count(column++, entry->sort_order_id);
+    lch_builder_count(column++, entry->first_row_id);
     add_span(column++, referenced);
-    add_count(column++, entry->content_offset);
-    add_count(column++, entry->content_bytes);
+    lch_builder_count(column++, entry->content_offset);
+    lch_builder_count(column++, entry->content_bytes);
     add_metrics(column, lister, entry);
     return lch_inspection_end_row(self, err);
 }
@@ -286,8 +281,7 @@ static lochan_status add_to_total(void *state, const lch_entry *entry, lochan_er
     total->rows[entry->content] = lch_add_counts(total->rows[entry->content], entry->rows);
     if (entry->content == LCH_DATA)
         total->data_bytes = lch_add_counts(total->data_bytes, entry->bytes);
-    lch_span id = {(const char *)&entry->snapshot_id, sizeof entry->snapshot_id};
-    const lch_version *version = lch_map_get(&lister->versions, id);
+    const lch_version *version = lch_map_get(&lister->versions, LCH_BYTES_AT(&entry->snapshot_id));
     if (version && (!total->last_update || version > total->last_update))
         total->last_update = version;
     return LOCHAN_OK;
@@ -302,10 +296,10 @@ static lochan_status add_total(lch_inspection *self, const lch_field *partition,
         lch_builder_value(column++, LCH_INTEGER(total->sample.spec->id));
     }
     for (lch_content content = 0; content < LCH_CONTENTS; content++) {
-        add_count(column++, total->rows[content]);
-        add_count(column++, total->files[content]);
+        lch_builder_count(column++, total->rows[content]);
+        lch_builder_count(column++, total->files[content]);
         if (content == LCH_DATA)
-            add_count(column++, total->data_bytes);
+            lch_builder_count(column++, total->data_bytes);
     }
     lch_builder_number_if(column++, version, version ? version->timestamp_ms * 1000 : 0);
     lch_builder_number_if(column, version, version ? version->id : 0);
@@ -330,8 +324,7 @@ lochan_status lch_inspect_partitions(lch_inspection *self, lochan_error *err) {
     LCH_TRY(lch_inspection_begin(self, columns + left_out, LCH_COUNT(columns) - left_out, err));
     for (size_t i = 0; i < self->table->version_count; i++) {
         const lch_version *version = &self->table->versions[i];
-        lch_span id = {(const char *)&version->id, sizeof version->id};
-        LCH_NEED(lch_map_put(&lister.versions, self->arena, id, version));
+        LCH_NEED(lch_map_put(&lister.versions, self->arena, LCH_BYTES_AT(&version->id), version));
     }
     lochan_status status = each_entry(self, true, true, add_to_total, &lister, err);
     lch_buffer_free(&lister.key);

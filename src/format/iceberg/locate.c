@@ -9,6 +9,7 @@
 #include "storage/same_folder.h"
 
 #include <inttypes.h>
+#include <limits.h>
 
 /* A clean-up may remove the file between the moments when it is found and read. */
 #define LOAD_ATTEMPTS 5
@@ -268,6 +269,41 @@ lochan_status lch_iceberg_load(lch_context *ctx, const lch_address *address,
         ctx, &arena, address, previous, out, err);
     lch_arena_free(&arena);
     return status;
+}
+
+/* Gives NULL if the text has no such member. Its long lists are passed over, not parsed. */
+static lochan_status find_uuid(lch_arena *arena, lch_span text, const char **out,
+                               lochan_error *err) {
+    static const char key[] = "table-uuid";
+    lch_json_part *parts;
+    size_t count;
+    *out = NULL;
+    LCH_TRY(lch_json_split(arena, text, '{', &parts, &count, err));
+    for (size_t i = 0; i < count; i++) {
+        if (!lch_span_equal(parts[i].key, lch_span_of(key)) || parts[i].value.size > INT_MAX)
+            continue;
+        json_object *json;
+        const char *alone = lch_arena_printf(arena, "{\"%s\":%.*s}", key, (int)parts[i].value.size,
+                                             parts[i].value.data);
+        LCH_NEED(alone);
+        LCH_TRY(lch_json_parse(arena, lch_span_of(alone), &json, err));
+        LCH_TRY(lch_json_text(arena, json, key, out, err));
+    }
+    return LOCHAN_OK;
+}
+
+lochan_status lch_iceberg_identify(lch_context *ctx, lch_arena *arena, const char *path,
+                                   const char **identity, lochan_error *err) {
+    lch_span text;
+    LCH_TRY(lch_metadata_read(ctx, arena, path, &text, err));
+    LCH_TRY(find_uuid(arena, text, identity, err));
+    if (*identity)
+        return LOCHAN_OK;
+    lch_table *table; /* of format version 1, which goes by its location */
+    LCH_TRY(lch_metadata_parse(&(lch_address){.path = path}, &(lch_metadata_file){path}, text, NULL,
+                               &table, err));
+    *identity = table->identity;
+    return lch_table_defer(arena, table, err);
 }
 
 static const char *ending_for(const char *codec) {

@@ -9,6 +9,8 @@ lochan_status lch_iceberg_detect(lch_context *ctx, const char *path, bool *found
                                  lochan_error *err);
 lochan_status lch_iceberg_load(lch_context *ctx, const lch_address *address,
                                const lch_table *previous, lch_table **out, lochan_error *err);
+lochan_status lch_iceberg_identify(lch_context *ctx, lch_arena *arena, const char *path,
+                                   const char **identity, lochan_error *err);
 
 /* Reads a metadata file, gzipped or not. */
 lochan_status lch_metadata_read(lch_context *ctx, lch_arena *arena, const char *path, lch_span *out,

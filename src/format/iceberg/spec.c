@@ -191,10 +191,6 @@ static bool name_is_taken(const spec_builder *builder, const char *name, size_t 
 /* Java leaves the width out of the names that it gives when a table is created. */
 static lochan_status name_field(spec_builder *builder, lch_partition_field *field,
                                 lochan_error *err) {
-    static const char *const suffixes[] = {
-        [LCH_IDENTITY] = "",  [LCH_YEAR] = "_year",     [LCH_MONTH] = "_month",
-        [LCH_DAY] = "_day",   [LCH_HOUR] = "_hour",     [LCH_BUCKET] = "_bucket",
-        [LCH_VOID] = "_null", [LCH_TRUNCATE] = "_trunc"};
     lch_arena *arena = builder->draft->arena;
     lch_field_path path;
     lch_buffer text = {0};
@@ -204,7 +200,7 @@ static lochan_status name_field(spec_builder *builder, lch_partition_field *fiel
         step = &step->children[path.steps[i]];
         lch_buffer_printf(&text, "%s%s", i ? "." : "", step->name);
     }
-    lch_buffer_string(&text, suffixes[field->transform.kind]);
+    lch_buffer_string(&text, lch_partition_suffix(field->transform.kind));
     const char *name = lch_buffer_finish(&text, arena);
     LCH_NEED(name);
     bool has_width = field->transform.kind == LCH_BUCKET || field->transform.kind == LCH_TRUNCATE;

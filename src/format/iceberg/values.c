@@ -2,6 +2,7 @@
 
 #include "base/calendar.h"
 #include "base/system.h"
+#include "file/avro/schema.h"
 
 static lochan_status parse_hex(lch_arena *arena, lch_type type, lch_span text, lch_value *out,
                                lochan_error *err) {
@@ -171,19 +172,10 @@ void lch_value_to_avro(lch_buffer *out, lch_type type, const lch_value *value) {
 }
 
 void lch_type_to_avro(lch_buffer *out, lch_type type, int32_t id) {
-    static const char *const names[LCH_STRUCT + 1] = {
-        [LCH_BOOL] = "\"boolean\"",
-        [LCH_INT32] = "\"int\"",
-        [LCH_INT64] = "\"long\"",
-        [LCH_FLOAT] = "\"float\"",
-        [LCH_DOUBLE] = "\"double\"",
-        [LCH_STRING] = "\"string\"",
-        [LCH_BINARY] = "\"bytes\"",
-        [LCH_DATE] = "{\"type\":\"int\",\"logicalType\":\"date\"}",
-        [LCH_TIME] = "{\"type\":\"long\",\"logicalType\":\"time-micros\"}"};
+    const char *plain = lch_avro_plain_type(type.kind);
     lch_buffer_string(out, "[\"null\",");
-    if (names[type.kind]) {
-        lch_buffer_string(out, names[type.kind]);
+    if (plain) {
+        lch_buffer_string(out, plain);
     } else if (type.kind == LCH_TIMESTAMP) {
         lch_buffer_printf(
             out, "{\"type\":\"long\",\"logicalType\":\"timestamp-micros\",\"adjust-to-utc\":%s}",
