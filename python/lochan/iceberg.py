@@ -12,7 +12,13 @@ from lochan.catalog import Catalog, load_catalog
 from lochan.table import Table
 from lochan.transforms import VoidTransform
 
-__all__ = ["Field", "Partitioning", "add_partition_field", "drop_partition_field", "get_partition_spec"]
+__all__ = [
+    "Field",
+    "Partitioning",
+    "add_partition_field",
+    "drop_partition_field",
+    "get_partition_spec",
+]
 
 
 class Field(TypedDict):

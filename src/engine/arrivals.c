@@ -1,5 +1,6 @@
 #include "engine/arrivals.h"
 
+#include "column/select.h"
 #include "engine/cover.h"
 #include "engine/query.h"
 #include "engine/shelves.h"

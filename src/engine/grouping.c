@@ -2,6 +2,7 @@
 
 #include "column/builder.h"
 #include "column/select.h"
+#include "table/format.h"
 
 void lch_mark_partition_columns(const lch_table *table, bool *used) {
     for (size_t i = 0; i < table->spec->count; i++) {

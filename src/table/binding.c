@@ -85,13 +85,17 @@ lochan_status lch_file_schema_resolve(lch_arena *arena, const lch_table *table,
     return LOCHAN_OK;
 }
 
+static lch_type type_of_partition(const lch_slice *slice, const lch_value *value) {
+    return slice->spec->fields[value - slice->partition].type;
+}
+
 static lochan_status bind_missing(lch_arena *arena, const lch_slice *slice, const lch_field *field,
                                   lch_binding *out, lochan_error *err) {
     *out = (lch_binding){field, .constant = field->initial_default};
     const lch_value *value = lch_identity_value(slice, field->id);
     if (value)
-        return lch_cast_value(arena, slice->spec->fields[value - slice->partition].type, value,
-                              field->type, LCH_CAST_STORED, &out->constant, err);
+        return lch_cast_value(arena, type_of_partition(slice, value), value, field->type,
+                              LCH_CAST_STORED, &out->constant, err);
     if (field->required && !out->constant.present)
         return lch_fail(err, LOCHAN_CORRUPT, "the file lacks the required column '%s'",
                         field->name);
@@ -168,8 +172,9 @@ static lochan_status bind(const binder *using, const lch_field *field, lch_field
 
 /* A partition value saves reading the column. A real's may have lost the sign of its zero. */
 static bool known_from_partition(const lch_slice *slice, const lch_field *field) {
-    const lch_partition_field *partition = identity_field(slice, field->id);
-    return partition && lch_type_equal(partition->type, field->type) && !lch_is_real(field->type);
+    const lch_value *value = lch_identity_value(slice, field->id);
+    return value && lch_type_equal(type_of_partition(slice, value), field->type) &&
+           !lch_is_real(field->type);
 }
 
 lochan_status lch_bind_column(lch_arena *arena, const lch_slice *slice,

@@ -7,7 +7,9 @@ import lochan
 import pytest
 
 MODULES = [
-    found.name for found in pkgutil.walk_packages(lochan.__path__, "lochan.") if "._" not in found.name
+    found.name
+    for found in pkgutil.walk_packages(lochan.__path__, "lochan.")
+    if "._" not in found.name
 ]
 
 
