@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #if defined(__x86_64__)
 #define LCH_HAS_AVX2_KERNELS 1
@@ -12,6 +13,13 @@
 #endif
 
 #define LCH_INLINE static inline __attribute__((always_inline))
+#define LCH_ALIGNED _Alignas(64) /* so that no wide store spans two lines of the cache */
+
+/* For a loop that streams through cold memory, where the processor's own prefetching stops at the
+ * end of each page. What lies ahead need not exist. */
+LCH_INLINE void lch_fetch_ahead(const void *at) {
+    __builtin_prefetch((const void *)((uintptr_t)at + 2048)); // NOLINT(performance-no-int-to-ptr)
+}
 
 /* Set when the library loads. False with LOCHAN_SIMD=off; tests flip it to compare the twins. */
 extern bool lch_use_avx2;

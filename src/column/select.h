@@ -45,5 +45,9 @@ lochan_status lch_vector_descend(const lch_vector *batch, const uint32_t *steps,
 /* out[i] = values[rows[i]], for values of `width` bytes. */
 void lch_gather(void *out, const void *values, size_t width, const uint32_t *rows, size_t count);
 
+/* A run of a vector's values of fixed width: its own, or if it is encoded, decoded into `room`.
+ * Short runs stay in the first cache, which a whole flattened batch does not. */
+const void *lch_vector_run(const lch_vector *vector, size_t start, size_t count, void *room);
+
 /* The size that `count` texts share, as codes and ids often do, or 0 if they differ. */
 size_t lch_shared_size(const int32_t *offsets, size_t count);

@@ -40,10 +40,14 @@ LCH_AVX2 static size_t gather_avx2(char *out, const void *values, size_t width,
     size_t i = 0;
     for (; width == 4 && i + 8 <= count; i += 8) {
         __m256i indexes = _mm256_loadu_si256((const __m256i *)(rows + i));
+        lch_fetch_ahead((const char *)values + 4 * (size_t)rows[i]);
+        lch_fetch_ahead(out + 4 * i);
         _mm256_storeu_si256((__m256i *)(out + 4 * i), _mm256_i32gather_epi32(values, indexes, 4));
     }
     for (; width == 8 && i + 4 <= count; i += 4) {
         __m128i indexes = _mm_loadu_si128((const __m128i *)(rows + i));
+        lch_fetch_ahead((const char *)values + 8 * (size_t)rows[i]);
+        lch_fetch_ahead(out + 8 * i);
         _mm256_storeu_si256((__m256i *)(out + 8 * i), _mm256_i32gather_epi64(values, indexes, 8));
     }
     return i;
@@ -52,11 +56,23 @@ LCH_AVX2 static size_t gather_avx2(char *out, const void *values, size_t width,
 /* Up to FEW_VALUES fit in a register, or their low and high halves in two. */
 LCH_AVX2 static size_t gather_few_avx2(char *out, const lch_vector *from, size_t width,
                                        const uint32_t *rows, size_t count) {
-    uint32_t halves[2][FEW_VALUES] = {0};
-    for (size_t i = 0; i < from->length * width / 4; i++)
-        halves[i % (width / 4)][i / (width / 4)] = lch_load32((const char *)from->values + 4 * i);
-    __m256i lows = _mm256_loadu_si256((const __m256i *)halves[0]);
-    __m256i highs = _mm256_loadu_si256((const __m256i *)halves[1]);
+    /* Masked loads, since a table put together in memory would stall every short run. */
+    const __m256i places = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+    int words = (int)(from->length * width / 4);
+    __m256i lows =
+        _mm256_maskload_epi32(from->values, _mm256_cmpgt_epi32(_mm256_set1_epi32(words), places));
+    __m256i highs = lows;
+    if (words > FEW_VALUES)
+        highs = _mm256_maskload_epi32(
+            (const int *)from->values + FEW_VALUES,
+            _mm256_cmpgt_epi32(_mm256_set1_epi32(words - FEW_VALUES), places));
+    if (width == 8) {
+        __m256 first = _mm256_castsi256_ps(lows), second = _mm256_castsi256_ps(highs);
+        lows = _mm256_permute4x64_epi64(_mm256_castps_si256(_mm256_shuffle_ps(first, second, 0x88)),
+                                        0xd8);
+        highs = _mm256_permute4x64_epi64(
+            _mm256_castps_si256(_mm256_shuffle_ps(first, second, 0xdd)), 0xd8);
+    }
     __m256i *to = (__m256i *)out;
     for (size_t i = 0; i + 8 <= count; i += 8) {
         __m256i indexes = _mm256_loadu_si256((const __m256i *)(rows + i));
@@ -93,6 +109,14 @@ static void take_fixed(char *out, const lch_vector *from, size_t width, const ui
 #endif
     if (done < count)
         lch_gather(out + done * width, from->values, width, rows + done, count - done);
+}
+
+const void *lch_vector_run(const lch_vector *vector, size_t start, size_t count, void *room) {
+    size_t width = lch_type_width(vector->type);
+    if (!vector->dictionary)
+        return (const char *)vector->values + start * width;
+    take_fixed(room, vector->dictionary, width, (const uint32_t *)vector->values + start, count);
+    return room;
 }
 
 static uint8_t *take_bits(lch_vector *owner, const uint8_t *bits, const uint32_t *rows) {
@@ -207,11 +231,17 @@ size_t lch_shared_size(const int32_t *offsets, size_t count) {
 LCH_INLINE void gather_even(char *restrict out, const char *texts, size_t length, size_t size,
                             size_t move, const uint32_t *rows, size_t count) {
     size_t safe = length - LCH_MIN(length, (move - 1) / size);
-    for (size_t i = 0; i < count; i++, out += size)
+    for (size_t i = 0; i < count; i++, out += size) {
+        const char *text = texts + rows[i] * size;
+        if (move > SHORT_TEXT) {
+            lch_fetch_ahead(text);
+            lch_fetch_ahead(out);
+        }
         if (rows[i] < safe)
-            memcpy(out, texts + rows[i] * size, move);
+            memcpy(out, text, move);
         else
-            memcpy(out, texts + rows[i] * size, size);
+            memcpy(out, text, size);
+    }
 }
 
 static lochan_status take_even(const lch_vector *from, size_t size, const uint32_t *rows,

@@ -9,6 +9,7 @@
 /* Values are widened this many at a time, so that each aggregate needs one loop per class. */
 #define CHUNK 512
 #define LANES 8
+#define FEW_GROUPS 32
 
 typedef struct {
     union {
@@ -100,28 +101,31 @@ typedef struct {
     };
     uint32_t kept_groups[CHUNK];
     union {
-        int64_t integers[CHUNK];
+        LCH_ALIGNED int64_t integers[CHUNK];
         double reals[CHUNK];
     } widened;
 } chunk;
 
 #define WIDEN(type, member)                                                                        \
     for (size_t i = 0; i < count; i++)                                                             \
-    to->widened.member[i] = ((const type *)vector->values)[start + i]
+    to->widened.member[i] = ((const type *)narrow)[i]
 
-LCH_INLINE void widen_loop(const lch_vector *vector, size_t start, size_t count,
-                           chunk *restrict to) {
+LCH_INLINE void widen_loop(const lch_vector *vector, size_t start, size_t count, chunk *to) {
     lch_kind kind = vector->type.kind;
+    uint32_t room[CHUNK];
     to->integers = to->widened.integers;
-    if (lch_type_width(vector->type) == sizeof(int64_t))
-        to->integers = (const int64_t *)vector->values + start;
-    else if (kind == LCH_INT32 || kind == LCH_DATE)
-        WIDEN(int32_t, integers);
-    else if (kind == LCH_FLOAT)
-        WIDEN(float, reals);
-    else
+    if (lch_type_width(vector->type) == sizeof(int64_t)) {
+        to->integers = lch_vector_run(vector, start, count, &to->widened);
+    } else if (kind == LCH_INT32 || kind == LCH_DATE || kind == LCH_FLOAT) {
+        const void *narrow = lch_vector_run(vector, start, count, room);
+        if (kind == LCH_FLOAT)
+            WIDEN(float, reals);
+        else
+            WIDEN(int32_t, integers);
+    } else {
         for (size_t i = 0; i < count; i++) /* a real's bits are copied as an integer's */
             to->widened.integers[i] = lch_vector_value(vector, start + i).integer;
+    }
 }
 LCH_TWINS(widen, widen_loop, (const lch_vector *vector, size_t start, size_t count, chunk *to),
           (vector, start, count, to))
@@ -234,23 +238,46 @@ static bool offer(lch_accumulator *self, cell *to, lch_value value) {
     return true;
 }
 
-static void sum_decimals(lch_accumulator *self, const lch_vector *values, const uint32_t *groups) {
-    bool is_decimal = values->type.kind == LCH_DECIMAL, overflowed = false;
-    cell *cells = cells_of(self);
-    for (size_t row = 0; row < values->length; row++) {
-        if (!lch_vector_valid(values, row))
-            continue;
-        cell *to = &cells[groups ? groups[row] : 0];
-        lch_wide value = is_decimal ? lch_decimal_at(values->values, row)
-                                    : ((const uint64_t *)values->values)[row];
-        overflowed |= __builtin_add_overflow(to->wide, value, &to->wide);
+/* Gives whether a sum overflowed. */
+LCH_INLINE bool sum_decimal_chunk(const void *values, const uint32_t *groups, size_t count,
+                                  cell *restrict cells) {
+    bool overflowed = false;
+    for (size_t i = 0; i < count; i++) {
+        cell *to = &cells[groups ? groups[i] : 0];
+        overflowed |= __builtin_add_overflow(to->wide, lch_decimal_at(values, i), &to->wide);
         to->count++;
     }
-    self->overflowed |= overflowed;
+    return overflowed;
 }
 
-static lochan_status add_flat(lch_accumulator *self, const lch_vector *values,
-                              const uint32_t *groups, lochan_error *err) {
+static void sum_decimals(lch_accumulator *self, const lch_vector *values, const uint32_t *groups) {
+    bool is_decimal = values->type.kind == LCH_DECIMAL;
+    lch_wide room[CHUNK];
+    uint32_t kept_groups[CHUNK];
+    for (size_t start = 0; start < values->length; start += CHUNK) {
+        size_t count = LCH_MIN(values->length - start, CHUNK);
+        const void *run = is_decimal ? lch_vector_run(values, start, count, room) : room;
+        const uint32_t *run_groups = groups ? groups + start : NULL;
+        for (size_t i = 0; !is_decimal && i < count; i++)
+            room[i] = lch_vector_value(values, start + i).wide;
+        if (values->validity) {
+            size_t kept = 0;
+            for (size_t i = 0; i < count; i++) {
+                room[kept] = lch_decimal_at(run, i);
+                kept_groups[kept] = groups ? run_groups[i] : 0;
+                kept += lch_bit(values->validity, start + i);
+            }
+            count = kept;
+            run = room;
+            run_groups = kept_groups;
+        }
+        self->overflowed |= groups ? sum_decimal_chunk(run, run_groups, count, cells_of(self))
+                                   : sum_decimal_chunk(run, NULL, count, cells_of(self));
+    }
+}
+
+static lochan_status add_values(lch_accumulator *self, const lch_vector *values,
+                                const uint32_t *groups, lochan_error *err) {
     lch_value_class class = lch_class_of(self->input);
     if (class == LCH_AS_INTEGER || class == LCH_AS_REAL) {
         chunk rows;
@@ -273,23 +300,55 @@ static lochan_status add_flat(lch_accumulator *self, const lch_vector *values,
     return LOCHAN_OK;
 }
 
+static void count_values(cell *cells, const lch_vector *values, const uint32_t *groups) {
+    const uint8_t *validity = values->validity;
+    if (!groups)
+        cells->count += (int64_t)(values->length - values->null_count);
+    for (size_t row = 0, rows = groups ? values->length : 0; row < rows; row++)
+        cells[groups[row]].count += !validity || lch_bit(validity, row);
+}
+
+static lochan_status add_rows(lch_accumulator *self, const lch_vector *values,
+                              const uint32_t *groups, lochan_error *err) {
+    if (!is_count(self->kind))
+        return add_values(self, values, groups, err);
+    count_values(cells_of(self), values, groups);
+    return LOCHAN_OK;
+}
+
+LCH_INLINE void deal_loop(const uint32_t *groups, size_t count, uint32_t *restrict out) {
+    for (size_t i = 0; i < count; i++)
+        out[i] = groups[i] * LANES + (uint32_t)i % LANES;
+}
+LCH_TWINS(deal, deal_loop, (const uint32_t *groups, size_t count, uint32_t *out),
+          (groups, count, out))
+
+/* With few groups each row would wait for the last one's sum, so rows take turns at several. */
+static lochan_status add_in_lanes(lch_accumulator *self, const lch_vector *values,
+                                  const uint32_t *groups, lochan_error *err) {
+    lch_accumulator lanes = {.kind = self->kind, .input = self->input};
+    uint32_t *dealt = lch_alloc_array(values->length, sizeof *dealt);
+    lochan_status status;
+    LCH_CHECK(LCH_GOT(dealt));
+    LCH_CHECK(lch_accumulator_grow(&lanes, group_count(self) * LANES, err));
+    deal(groups, values->length, dealt);
+    LCH_CHECK(add_rows(&lanes, values, dealt, err));
+    for (uint32_t i = 0; i < group_count(&lanes); i++)
+        dealt[i] = i / LANES;
+    status = lch_accumulator_merge(self, &lanes, dealt, err);
+done:
+    lch_free(dealt);
+    lch_accumulator_free(&lanes);
+    return status;
+}
+
 lochan_status lch_accumulator_add(lch_accumulator *self, const lch_vector *values,
                                   const uint32_t *groups, lochan_error *err) {
-    cell *cells = cells_of(self);
     if (values->null_count == values->length)
         return LOCHAN_OK;
-    if (is_count(self->kind)) {
-        if (!groups)
-            cells->count += (int64_t)(values->length - values->null_count);
-        for (size_t row = 0; groups && row < values->length; row++)
-            cells[groups[row]].count += !values->validity || lch_bit(values->validity, row);
-        return LOCHAN_OK;
-    }
-    lch_vector *flat;
-    LCH_TRY(lch_vector_flatten(values, &flat, err));
-    lochan_status status = add_flat(self, flat, groups, err);
-    lch_vector_release(flat);
-    return status;
+    bool few =
+        groups && group_count(self) <= FEW_GROUPS && values->length >= FEW_GROUPS * LANES * 4;
+    return (few && !is_extreme(self->kind) ? add_in_lanes : add_rows)(self, values, groups, err);
 }
 
 lochan_status lch_accumulator_merge(lch_accumulator *self, const lch_accumulator *other,

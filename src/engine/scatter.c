@@ -1,8 +1,12 @@
 #include "engine/scatter.h"
 
+#include "base/cpu.h"
 #include "column/keys.h"
 #include "column/select.h"
 #include "engine/query.h"
+
+#define LANES 4
+#define FEW_PARTITIONS 32 /* with more, neighbouring rows seldom share a counter */
 
 /* A transform of a column. */
 typedef struct {
@@ -97,16 +101,30 @@ static lochan_status sort_rows(lch_context *ctx, lch_arena *arena, const lch_tab
     return lch_source_map(arena, *rows, table->schema, drop_sort_keys, list, rows, err);
 }
 
-/* A counting sort. Gives the rows in order of their partitions' numbers, and where each starts. */
-static void order_by_number(const uint32_t *numbers, size_t length, size_t count,
-                            int32_t *restrict starts, uint32_t *restrict order) {
-    memset(starts, 0, (count + 2) * sizeof *starts);
-    for (size_t row = 0; row < length; row++)
-        starts[numbers[row] + 2]++;
-    for (size_t i = 2; i < count + 2; i++)
-        starts[i] += starts[i - 1];
-    for (size_t row = 0; row < length; row++)
-        order[starts[numbers[row] + 1]++] = (uint32_t)row;
+/* A counting sort. Gives the rows in order of their partitions' numbers, and where each starts.
+ * Each of `lanes` stretches of the rows has its own counters, so that no row waits for the last. */
+LCH_INLINE void order_by_number(const uint32_t *numbers, size_t length, size_t count, size_t lanes,
+                                uint32_t *restrict next, int32_t *starts,
+                                uint32_t *restrict order) {
+    size_t stretch = length / lanes, last = lanes - 1;
+    memset(next, 0, count * lanes * sizeof *next);
+    for (size_t i = 0; i < stretch; i++)
+        for (size_t lane = 0; lane < lanes; lane++)
+            next[numbers[lane * stretch + i] * lanes + lane]++;
+    for (size_t row = lanes * stretch; row < length; row++)
+        next[numbers[row] * lanes + last]++;
+    for (uint32_t i = 0, total = 0; i < count * lanes; i++) {
+        total += next[i];
+        next[i] = total - next[i];
+    }
+    for (size_t i = 0; i < count; i++)
+        starts[i] = (int32_t)next[i * lanes];
+    starts[count] = (int32_t)length;
+    for (size_t i = 0; i < stretch; i++)
+        for (size_t lane = 0, row = i; lane < lanes; lane++, row += stretch)
+            order[next[numbers[row] * lanes + lane]++] = (uint32_t)row;
+    for (size_t row = lanes * stretch; row < length; row++)
+        order[next[numbers[row] * lanes + last]++] = (uint32_t)row;
 }
 
 static bool is_ascending(const uint32_t *numbers, size_t length) {
@@ -117,22 +135,25 @@ static bool is_ascending(const uint32_t *numbers, size_t length) {
 }
 
 static lochan_status list_rows(const lch_vector *batch, const uint32_t *numbers, size_t count,
-                               lch_vector **out, lochan_error *err) {
+                               bool moves, lch_vector **out, lochan_error *err) {
     lch_vector *lists;
     int32_t *starts;
     LCH_NEED(*out = lists = lch_vector_new(LCH_TYPE(LCH_LIST), count, 1));
-    LCH_NEED(lists->values = starts = lch_vector_alloc(lists, (count + 2) * sizeof *starts));
+    LCH_NEED(lists->values = starts = lch_vector_alloc(lists, (count + 1) * sizeof *starts));
     if (count == 1) {
         starts[0] = 0;
         starts[1] = (int32_t)batch->length;
         return LCH_GOT(lists->children[0] = lch_vector_retain(batch));
     }
     uint32_t *order;
-    LCH_NEED(order = lch_alloc_array(batch->length, sizeof *order));
-    order_by_number(numbers, batch->length, count, starts, order);
-    lochan_status status = is_ascending(numbers, batch->length)
-                               ? LCH_GOT(lists->children[0] = lch_vector_retain(batch))
-                               : lch_vector_take(batch, order, batch->length, lists->children, err);
+    LCH_NEED(order = lch_alloc_array(batch->length + count * LANES, sizeof *order));
+    if (count <= FEW_PARTITIONS)
+        order_by_number(numbers, batch->length, count, LANES, order + batch->length, starts, order);
+    else
+        order_by_number(numbers, batch->length, count, 1, order + batch->length, starts, order);
+    lochan_status status = moves
+                               ? lch_vector_take(batch, order, batch->length, lists->children, err)
+                               : LCH_GOT(lists->children[0] = lch_vector_retain(batch));
     lch_free(order);
     return status;
 }
@@ -155,30 +176,53 @@ done:
     return status;
 }
 
-static lch_vector *stored_columns(const lch_field *stored, const lch_vector *batch) {
-    if (!stored)
-        return lch_vector_retain(batch);
-    lch_vector *columns = lch_vector_new(batch->type, batch->length, stored->child_count);
-    for (size_t i = 0; columns && i < stored->child_count; i++)
-        columns->children[i] = lch_vector_retain(batch->children[stored->children[i].ordinal]);
-    return columns;
+/* A text that partitions the rows becomes their partitions' numbers, with the keys as its
+ * dictionary, so that it is neither copied nor hashed again. It borrows `numbers`. */
+static lch_vector *encode_by_partition(const derivation *spec, const lch_vector *batch,
+                                       size_t column, const lch_vector *partitions,
+                                       const uint32_t *numbers) {
+    const lch_vector *source = batch->children[column];
+    for (size_t i = 0; lch_is_variable(source->type) && !source->null_count && i < spec->count;
+         i++) {
+        const derived *field = &spec->columns[i];
+        if (field->transform.kind != LCH_IDENTITY || field->path.steps[0] != column)
+            continue;
+        lch_vector *encoded = lch_vector_new(source->type, source->length, 0);
+        if (encoded) {
+            encoded->values = numbers;
+            encoded->dictionary = lch_vector_retain(partitions->children[i]);
+        }
+        return encoded;
+    }
+    return lch_vector_retain(source);
 }
 
 static lochan_status scatter_batch(void *state, const lch_vector *batch, lch_vector **out,
                                    lochan_error *err) {
     const derivation *spec = state;
-    lch_vector *rows = stored_columns(spec->table->stored_schema, batch);
+    const lch_field *stored = spec->table->stored_schema;
+    lch_vector *rows = lch_vector_new(batch->type, batch->length,
+                                      stored ? stored->child_count : batch->child_count);
     lch_vector *result = lch_vector_new(batch->type, 0, 2);
     uint32_t *numbers = lch_alloc_array(batch->length, sizeof *numbers);
     lochan_status status;
     LCH_CHECK(LCH_GOT(rows && result && numbers));
     LCH_CHECK(
         number_partitions(spec, batch, numbers, &result->children[LCH_SCATTERED_PARTITION], err));
-    result->length = result->children[LCH_SCATTERED_PARTITION]->length;
-    status = list_rows(rows, numbers, result->length, &result->children[LCH_SCATTERED_ROWS], err);
+    const lch_vector *partitions = result->children[LCH_SCATTERED_PARTITION];
+    result->length = partitions->length;
+    bool moves = result->length > 1 && !is_ascending(numbers, batch->length);
+    for (size_t i = 0; i < rows->child_count; i++) {
+        size_t column = stored ? (size_t)stored->children[i].ordinal : i;
+        rows->children[i] = moves ? encode_by_partition(spec, batch, column, partitions, numbers)
+                                  : lch_vector_retain(batch->children[column]);
+        LCH_CHECK(LCH_GOT(rows->children[i]));
+    }
+    status =
+        list_rows(rows, numbers, result->length, moves, &result->children[LCH_SCATTERED_ROWS], err);
 done:
-    lch_free(numbers);
     lch_vector_release(rows);
+    lch_free(numbers);
     return lch_vector_yield(status, result, out);
 }
 

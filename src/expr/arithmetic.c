@@ -69,7 +69,7 @@ static lochan_status fill_integers(const lch_operands *in, lch_operation operati
                                    lochan_error *err) {
     size_t width = lch_type_width(in->call->type);
     int64_t greatest = INT64_MAX >> (64 - 8 * width);
-    int64_t a_room[LCH_CHUNK], b_room[LCH_CHUNK], results[LCH_CHUNK];
+    LCH_ALIGNED int64_t a_room[LCH_CHUNK], b_room[LCH_CHUNK], results[LCH_CHUNK];
     for (size_t start = 0; start < in->rows; start += LCH_CHUNK) {
         size_t count = LCH_MIN(in->rows - start, LCH_CHUNK);
         const int64_t *a = lch_load_integers(in->arguments[0], start, count, a_room);
@@ -92,10 +92,12 @@ static const double *load_reals(const lch_vector *vector, size_t start, size_t c
         for (size_t i = 0; i < count; i++)
             room[i] = value;
     } else if (vector->type.kind == LCH_FLOAT) {
+        float decoded[LCH_CHUNK];
+        const float *singles = lch_vector_run(vector, start, count, decoded);
         for (size_t i = 0; i < count; i++)
-            room[i] = ((const float *)vector->values)[start + i];
+            room[i] = singles[i];
     } else {
-        return (const double *)vector->values + start;
+        return lch_vector_run(vector, start, count, room);
     }
     return room;
 }
@@ -125,7 +127,7 @@ LCH_TWINS(compute_reals, real_loop,
 static lochan_status fill_reals(const lch_operands *in, lch_operation operation, void *values,
                                 lochan_error *err) {
     bool single = in->call->type.kind == LCH_FLOAT;
-    double a_room[LCH_CHUNK], b_room[LCH_CHUNK], results[LCH_CHUNK];
+    LCH_ALIGNED double a_room[LCH_CHUNK], b_room[LCH_CHUNK], results[LCH_CHUNK];
     for (size_t start = 0; start < in->rows; start += LCH_CHUNK) {
         size_t count = LCH_MIN(in->rows - start, LCH_CHUNK);
         const double *a = load_reals(in->arguments[0], start, count, a_room);
@@ -157,31 +159,55 @@ static shortcut plan_shortcut(lch_operation operation, int a_scale, int b_scale,
                       operation == LCH_SUBTRACT ? -b_factor : b_factor};
 }
 
+static const void *load_decimals(const lch_vector *vector, size_t start, size_t count,
+                                 lch_wide *room) {
+    if (vector->length > 1)
+        return lch_vector_run(vector, start, count, room);
+    lch_wide value = lch_vector_value(vector, 0).wide;
+    for (size_t i = 0; i < count; i++)
+        room[i] = value;
+    return room;
+}
+
+/* False if an operand takes more than 64 bits. */
+static bool take_shortcut(lch_operation operation, shortcut quick, const void *lefts,
+                          const void *rights, size_t count, lch_wide *restrict out) {
+    for (size_t i = 0; i < count; i++) {
+        lch_wide a = lch_decimal_at(lefts, i), b = lch_decimal_at(rights, i);
+        int64_t short_a = (int64_t)a, short_b = (int64_t)b;
+        if (a != short_a || b != short_b)
+            return false;
+        out[i] = operation == LCH_MULTIPLY
+                     ? (lch_wide)short_a * short_b
+                     : (lch_wide)short_a * quick.a_factor + (lch_wide)short_b * quick.b_factor;
+    }
+    return true;
+}
+
 static lochan_status fill_decimals(const lch_operands *in, lch_operation operation, void *values,
                                    lochan_error *err) {
     const lch_vector *left = in->arguments[0], *right = in->arguments[1];
-    const void *lefts = left->values, *rights = right->values;
-    size_t rows = in->rows, a_step = left->length > 1, b_step = right->length > 1;
     lch_type type = in->call->type;
     shortcut quick = plan_shortcut(operation, left->type.scale, right->type.scale, type.scale);
-    for (size_t row = 0; row < rows; row++) {
-        lch_wide a = lch_decimal_at(lefts, row * a_step), b = lch_decimal_at(rights, row * b_step);
-        int64_t short_a = (int64_t)a, short_b = (int64_t)b;
-        if (quick.usable && a == short_a && b == short_b) {
-            ((lch_wide *)values)[row] =
-                operation == LCH_MULTIPLY
-                    ? (lch_wide)short_a * short_b
-                    : (lch_wide)short_a * quick.a_factor + (lch_wide)short_b * quick.b_factor;
+    LCH_ALIGNED lch_wide a_room[LCH_CHUNK], b_room[LCH_CHUNK];
+    for (size_t start = 0; start < in->rows; start += LCH_CHUNK) {
+        size_t count = LCH_MIN(in->rows - start, LCH_CHUNK);
+        const void *a = load_decimals(left, start, count, a_room);
+        const void *b = load_decimals(right, start, count, b_room);
+        if (quick.usable &&
+            take_shortcut(operation, quick, a, b, count, (lch_wide *)values + start))
             continue;
+        for (size_t i = 0, row = start; i < count; i++, row++) {
+            lch_wide result = 0;
+            if (lch_among(in->wanted, row) &&
+                !lch_decimal_compute(operation, lch_decimal_at(a, i), left->type.scale,
+                                     lch_decimal_at(b, i), right->type.scale, type, &result))
+                return fail_at(in, row, err);
+            if (operation == LCH_QUOTIENT)
+                ((int64_t *)values)[row] = (int64_t)result;
+            else
+                ((lch_wide *)values)[row] = result;
         }
-        lch_wide result = 0;
-        if (lch_among(in->wanted, row) && !lch_decimal_compute(operation, a, left->type.scale, b,
-                                                               right->type.scale, type, &result))
-            return fail_at(in, row, err);
-        if (operation == LCH_QUOTIENT)
-            ((int64_t *)values)[row] = (int64_t)result;
-        else
-            ((lch_wide *)values)[row] = result;
     }
     return LOCHAN_OK;
 }
@@ -252,11 +278,12 @@ static lochan_status bind_arithmetic(lch_arena *arena, lch_expr *call, lochan_er
 }
 
 const lch_function lch_arithmetic_functions[] = {
-    {"+", "aa", 0, LCH_ADD, fill_arithmetic, .bind = bind_arithmetic},
-    {"-", "aa", 0, LCH_SUBTRACT, fill_arithmetic, .bind = bind_arithmetic},
-    {"*", "aa", 0, LCH_MULTIPLY, fill_arithmetic, .bind = bind_arithmetic},
-    {"/", "aa", 0, LCH_DIVIDE, fill_arithmetic, .bind = bind_arithmetic},
-    {"% mod", "aa", 0, LCH_REMAINDER, fill_arithmetic, .bind = bind_arithmetic},
-    {"div", "aa", 0, LCH_QUOTIENT, fill_arithmetic, .bind = bind_arithmetic},
+    {"+", "aa", 0, LCH_ADD, fill_arithmetic, .takes_encoded = true, .bind = bind_arithmetic},
+    {"-", "aa", 0, LCH_SUBTRACT, fill_arithmetic, .takes_encoded = true, .bind = bind_arithmetic},
+    {"*", "aa", 0, LCH_MULTIPLY, fill_arithmetic, .takes_encoded = true, .bind = bind_arithmetic},
+    {"/", "aa", 0, LCH_DIVIDE, fill_arithmetic, .takes_encoded = true, .bind = bind_arithmetic},
+    {"% mod", "aa", 0, LCH_REMAINDER, fill_arithmetic, .takes_encoded = true,
+     .bind = bind_arithmetic},
+    {"div", "aa", 0, LCH_QUOTIENT, fill_arithmetic, .takes_encoded = true, .bind = bind_arithmetic},
     {0},
 };

@@ -197,7 +197,7 @@ static lochan_status run_call(lch_operands in, lch_vector **out, lochan_error *e
         if (status != LOCHAN_INVALID)
             return status;
     }
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count && !in.call->function->takes_encoded; i++)
         LCH_TRY(flatten_in_place(&in.arguments[i], err));
     if (count && !varying)
         LCH_TRY(broadcast_in_place(&in.arguments[0], in.rows, err));

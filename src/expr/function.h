@@ -6,8 +6,7 @@
 #include "expr/scalar.h"
 #include "expr/syntax.h"
 
-/* A call over a batch. Arguments are flat; a literal has one row, but some argument has them all.
- */
+/* A call over a batch. A literal has one row, but some argument has them all. */
 typedef struct {
     const lch_expr *call;
     lch_vector **arguments;
@@ -50,7 +49,8 @@ typedef struct lch_function {
     lochan_status (*steer)(const lch_expr *call, const lch_vector *batch, const uint8_t *wanted,
                            lch_vector **out, lochan_error *err);
 
-    bool takes_nulls; /* otherwise a NULL argument gives NULL */
+    bool takes_nulls;   /* otherwise a NULL argument gives NULL */
+    bool takes_encoded; /* otherwise its arguments are flattened */
 
     /* Optional. Runs once the letters are applied, and may change anything about the call. */
     lochan_status (*bind)(lch_arena *arena, lch_expr *call, lochan_error *err);

@@ -10,10 +10,9 @@ void lch_bits_and(uint8_t *to, const uint8_t *from, size_t length) {
 
 #define WIDEN(type)                                                                                \
     for (size_t i = 0; i < count; i++)                                                             \
-    out[i] = (int64_t)((const type *)values)[start + i]
+    out[i] = (int64_t)((const type *)values)[i]
 
-LCH_INLINE void widen_loop(lch_kind kind, const void *values, size_t start, size_t count,
-                           int64_t *restrict out) {
+LCH_INLINE void widen_loop(lch_kind kind, const void *values, size_t count, int64_t *restrict out) {
     if (kind == LCH_INT32 || kind == LCH_DATE)
         WIDEN(int32_t);
     else if (kind == LCH_INT16)
@@ -27,9 +26,8 @@ LCH_INLINE void widen_loop(lch_kind kind, const void *values, size_t start, size
     else
         WIDEN(uint8_t);
 }
-LCH_TWINS(widen, widen_loop,
-          (lch_kind kind, const void *values, size_t start, size_t count, int64_t *out),
-          (kind, values, start, count, out))
+LCH_TWINS(widen, widen_loop, (lch_kind kind, const void *values, size_t count, int64_t *out),
+          (kind, values, count, out))
 
 const int64_t *lch_load_integers(const lch_vector *vector, size_t start, size_t count,
                                  int64_t *room) {
@@ -38,9 +36,10 @@ const int64_t *lch_load_integers(const lch_vector *vector, size_t start, size_t 
         for (size_t i = 0; i < count; i++)
             room[i] = value;
     } else if (lch_type_width(vector->type) == 8) {
-        return (const int64_t *)vector->values + start;
+        return lch_vector_run(vector, start, count, room);
     } else {
-        widen(vector->type.kind, vector->values, start, count, room);
+        uint32_t narrow[LCH_CHUNK];
+        widen(vector->type.kind, lch_vector_run(vector, start, count, narrow), count, room);
     }
     return room;
 }

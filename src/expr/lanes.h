@@ -14,7 +14,7 @@ static inline bool lch_among(const uint8_t *rows, size_t row) {
 /* `to` &= `from`, which may be NULL. */
 void lch_bits_and(uint8_t *to, const uint8_t *from, size_t length);
 
-/* Rows of a flat vector of integers other than UINT64, dates, times or timestamps. A vector of one
+/* A chunk of a vector of integers other than UINT64, dates, times or timestamps. A vector of one
  * row repeats it. The result is `room`, or points into the vector. */
 const int64_t *lch_load_integers(const lch_vector *vector, size_t start, size_t count,
                                  int64_t *room);

@@ -53,24 +53,29 @@ LCH_INLINE void advance(lch_hybrid_reader *reader, size_t count) {
     reader->index += count;
 }
 
-LCH_INLINE void unpack_portably(const char *packed, unsigned width, size_t index, uint32_t *out,
-                                size_t count) {
+/* These two give the greatest of the numbers. */
+
+LCH_INLINE uint32_t unpack_portably(const char *packed, unsigned width, size_t index, uint32_t *out,
+                                    size_t count) {
     uint64_t mask = (UINT64_C(1) << width) - 1;
-    for (size_t i = 0, bit = index * width; i < count; i++, bit += width)
-        out[i] = (uint32_t)(lch_load64(packed + bit / 8) >> bit % 8 & mask);
+    uint32_t most = 0;
+    for (size_t i = 0, bit = index * width; i < count; i++, bit += width) {
+        uint32_t number = (uint32_t)(lch_load64(packed + bit / 8) >> bit % 8 & mask);
+        most = LCH_MAX(most, number);
+        out[i] = number;
+    }
+    return most;
 }
 
 #if LCH_HAS_AVX2_KERNELS
 /* Each half of a register takes four numbers: a shuffle brings each its bytes, and a shift and a
  * mask its bits. Every group has the same layout. */
-LCH_AVX2 static inline void unpack_avx2(const char *packed, unsigned width, size_t index,
-                                        uint32_t *out, size_t count) {
-    if (width > MAX_LANE_WIDTH) {
-        unpack_portably(packed, width, index, out, count);
-        return;
-    }
+LCH_AVX2 static inline uint32_t unpack_avx2(const char *packed, unsigned width, size_t index,
+                                            uint32_t *out, size_t count) {
+    if (width > MAX_LANE_WIDTH)
+        return unpack_portably(packed, width, index, out, count);
     size_t head = LCH_MIN(count, (0 - index) % GROUP);
-    unpack_portably(packed, width, index, out, head);
+    uint32_t most = unpack_portably(packed, width, index, out, head);
     packed += (index + head) / GROUP * width;
 
     int step = (int)width, carry = step % 2 * 4;
@@ -81,12 +86,22 @@ LCH_AVX2 static inline void unpack_avx2(const char *packed, unsigned width, size
         _mm256_set1_epi32(0x03020100));
     __m256i shifts = _mm256_and_si256(bits, _mm256_set1_epi32(7));
     __m256i mask = _mm256_set1_epi32((1 << width) - 1);
-    for (size_t i = head; i < count; i += GROUP, packed += width) {
+    __m256i greatest = _mm256_set1_epi32((int)most);
+    size_t i = head;
+    for (; i + GROUP <= count; i += GROUP, packed += width) {
         __m256i bytes =
             _mm256_loadu2_m128i((const __m128i *)(packed + width / 2), (const __m128i *)packed);
         __m256i lanes = _mm256_srlv_epi32(_mm256_shuffle_epi8(bytes, shuffle), shifts);
-        _mm256_storeu_si256((__m256i *)(out + i), _mm256_and_si256(lanes, mask));
+        lanes = _mm256_and_si256(lanes, mask);
+        greatest = _mm256_max_epu32(greatest, lanes);
+        _mm256_storeu_si256((__m256i *)(out + i), lanes);
     }
+    __m128i half =
+        _mm_max_epu32(_mm256_castsi256_si128(greatest), _mm256_extracti128_si256(greatest, 1));
+    half = _mm_max_epu32(half, _mm_srli_si128(half, 8));
+    most = (uint32_t)_mm_cvtsi128_si32(_mm_max_epu32(half, _mm_srli_si128(half, 4)));
+    uint32_t last = unpack_portably(packed, width, 0, out + i, count - i);
+    return LCH_MAX(most, last);
 }
 #else
 #define unpack_avx2 unpack_portably
@@ -100,13 +115,6 @@ LCH_INLINE void repeat(uint32_t value, uint32_t *out, size_t count) {
         memcpy(out + i, &group, sizeof group);
 }
 
-LCH_INLINE bool are_below(const uint32_t *numbers, size_t count, size_t limit) {
-    uint32_t most = 0;
-    for (size_t i = 0; i < count; i++)
-        most = LCH_MAX(most, numbers[i]);
-    return !count || most < limit;
-}
-
 LCH_INLINE bool read_words(lch_hybrid_reader *shared, uint32_t *out, size_t count, size_t limit,
                            bool avx2) {
     lch_hybrid_reader reader = *shared; /* a copy stays in registers across the stores */
@@ -114,16 +122,19 @@ LCH_INLINE bool read_words(lch_hybrid_reader *shared, uint32_t *out, size_t coun
         if (!reader.left && !start_run(&reader))
             return false;
         step = LCH_MIN(reader.left, count - done);
+        uint32_t most = reader.value;
         if (!reader.packed)
             repeat(reader.value, out + done, step);
         else if (avx2)
-            unpack_avx2(reader.packed, reader.width, reader.index, out + done, step);
+            most = unpack_avx2(reader.packed, reader.width, reader.index, out + done, step);
         else
-            unpack_portably(reader.packed, reader.width, reader.index, out + done, step);
+            most = unpack_portably(reader.packed, reader.width, reader.index, out + done, step);
+        if (step && most >= limit)
+            return false;
         advance(&reader, step);
     }
     *shared = reader;
-    return limit >> reader.width || are_below(out, count, limit);
+    return true;
 }
 
 LCH_AVX2 static bool read_words_avx2(lch_hybrid_reader *reader, uint32_t *out, size_t count,

@@ -61,6 +61,7 @@ LCH_INLINE void find_words(lch_page_dictionary *dictionary, const char *values, 
     unsigned bits = dictionary->slot_bits;
     size_t mask = ((size_t)1 << bits) - 1, known = dictionary->count;
     for (size_t i = 0; i < count; i++) {
+        lch_fetch_ahead(values + i * width);
         uint64_t word = word_at(values, i, width);
         size_t slot = slot_of_word(word, bits);
         uint32_t found;
@@ -165,6 +166,7 @@ static bool encode_short_strings(lch_page_dictionary *dictionary, const char *te
         cached[i] = codes[0];
     }
     for (size_t i = 0; i < count; i++, texts += size) {
+        lch_fetch_ahead(texts);
         uint64_t word = lch_load64(texts) & mask;
         size_t place = slot_of_word(word, CACHE_BITS);
         if (words[place] != word) {

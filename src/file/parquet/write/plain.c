@@ -1,5 +1,6 @@
 #include "file/parquet/write/plain.h"
 
+#include "base/cpu.h"
 #include "column/select.h"
 
 #define SHORT_COPY 32 /* a string up to this size is copied by two fixed moves, with no call */
@@ -29,6 +30,7 @@ static void append_even(const char *texts, uint32_t size, size_t count, lch_buff
         return;
     out->size += count * (sizeof size + size);
     for (; count > 0; count--, texts += size, at += sizeof size + size) {
+        lch_fetch_ahead(texts);
         memcpy(at, &size, sizeof size);
         memcpy(at + sizeof size, texts, SHORT_COPY / 2);
         if (size > SHORT_COPY / 2)
