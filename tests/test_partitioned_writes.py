@@ -38,6 +38,20 @@ def test_each_partition_gets_one_file_with_its_rows_in_order(lochan, tmp_path, l
         assert stored.equals(rows.filter(pc.equal(rows["p"], stored["p"][0])))
 
 
+@pytest.mark.parametrize("names", [["a", "", "a longer name", "湖"], ["a", None, "b"]])
+@pytest.mark.parametrize("limit", ["1GB", "4MB"])
+def test_files_hold_the_text_that_partitions_them(lochan, tmp_path, names, limit):
+    rows = shuffled_rows(tmp_path / "in.parquet", 100_003, 3)
+    picks = np.random.default_rng(1).integers(0, len(names), len(rows))
+    rows = rows.append_column("name", pa.array(names).take(picks))
+    pq.write_table(rows, tmp_path / "in.parquet", use_dictionary=False)
+    options = ["--partition-by", "p, name", "--memory-limit", limit]
+    lochan.run("load", "t", tmp_path / "in.parquet", *options)
+    stored = [file.read() for file in data_files(lochan)]
+    assert [len(part["name"].unique()) for part in stored] == [1] * (3 * len(names))
+    assert pa.concat_tables(stored).sort_by("id").equals(rows)
+
+
 def test_more_partitions_than_file_descriptors(lochan, tmp_path):
     rows = shuffled_rows(tmp_path / "in.parquet", 20_000, 500)
 

@@ -114,6 +114,36 @@ def test_random_queries_agree_with_duckdb(lochan, tmp_path, seed, partitioning):
         assert_same(query, rows, duck.execute(query).fetchall())
 
 
+@pytest.mark.parametrize("simd", ["on", "off"])
+@pytest.mark.parametrize("distinct", [1, 3, 5, 8, 9, 300])
+def test_arithmetic_and_sums_over_dictionaries(lochan, tmp_path, monkeypatch, simd, distinct):
+    monkeypatch.setenv("LOCHAN_SIMD", simd)
+    rng, count = random.Random(distinct), 5003
+    kinds = {
+        "i": (pa.int32(), lambda n: n),
+        "l": (pa.int64(), lambda n: n * 2**20),
+        "f": (pa.float32(), lambda n: n / 2),
+        "d": (pa.float64(), lambda n: n / 8),
+        "m": (pa.decimal128(12, 2), lambda n: Decimal(n) / 100),
+        "wide": (pa.decimal128(24, 0), lambda n: Decimal(n) * 10**19),
+    }
+    columns = {"g": pa.array([rng.choice([None, 0, 0, 0, 1, 2]) for _ in range(count)])}
+    for name, (kind, make) in kinds.items():
+        for suffix, nulls in [("", []), ("_null", [None])]:
+            values = [make(n) for n in rng.sample(range(-999, 999), distinct)] + nulls
+            columns[name + suffix] = pa.array(rng.choices(values, k=count), kind)
+    table = pa.table(columns)
+    pq.write_table(table, tmp_path / "rows.parquet")
+    terms = [*table.column_names, "i * d", "i * l_null", "m * i", "1 - m_null", "wide - i_null"]
+    terms += [f"{name} {sign} {name}_null" for name in "ifdm" for sign in "+*"]
+    totals = ", ".join(f"sum({term}), count({term}), max({term})" for term in terms)
+    queries = [f"SELECT {totals} FROM t", f"SELECT g, {totals} FROM t GROUP BY g ORDER BY g"]
+    stored = [query.replace("FROM t", f"FROM '{tmp_path}/rows.parquet'") for query in queries]
+    duck = reference(table)
+    for query, rows in zip(queries, results(lochan, stored), strict=True):
+        assert_same(query, rows, duck.execute(query).fetchall())
+
+
 def test_large_sorts_spill_and_large_groupings_keep_to_the_limit(lochan, tmp_path):
     table = random_table(3, 120_000)
     path = tmp_path / "rows.parquet"
