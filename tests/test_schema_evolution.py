@@ -79,6 +79,7 @@ def test_edits_that_would_lose_something_are_refused(lochan):
         ("ALTER COLUMN n TYPE INT", "5000000000"),
         ("ALTER COLUMN x TYPE BIGINT", "1.5"),
         ("ALTER COLUMN v TYPE DECIMAL(5,1)", "1.25"),
+        ("ALTER COLUMN v TYPE DECIMAL(38,1)", "1.25"),
         ("ALTER COLUMN v TYPE INT", "1.25"),
         ("ALTER COLUMN d TYPE STRING", "partitioning"),
         ("ALTER COLUMN s TYPE INT", "cannot cast"),
@@ -95,6 +96,20 @@ def test_edits_that_would_lose_something_are_refused(lochan):
     ]:
         assert message in lochan.error(f"ALTER TABLE t {edit}"), edit
     assert files_of(lochan) == before
+
+
+def test_times_and_seconds_change_places_only_if_they_fit(lochan):
+    lochan.sql("""CREATE TABLE t (ts TIMESTAMP, s DECIMAL(12,7));
+        INSERT INTO t VALUES ('1970-01-01 00:00:01.25', 1.0000001)""")
+    for edit in ("ts TYPE BIGINT", "ts TYPE DECIMAL(38,1)", "s TYPE TIMESTAMP"):
+        assert "does not fit" in lochan.error(f"ALTER TABLE t ALTER COLUMN {edit}"), edit
+    check(
+        lochan,
+        "UPDATE t SET ts = '1970-01-01 00:00:02', s = 1.5",
+        "ALTER TABLE t ALTER COLUMN ts TYPE BIGINT",
+        "ALTER TABLE t ALTER COLUMN s TYPE TIMESTAMP",
+        ("SELECT ts FROM t WHERE s = '1970-01-01 00:00:01.5'", [(2,)]),
+    )
 
 
 def test_other_branches_are_respected(lochan):

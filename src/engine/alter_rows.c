@@ -107,40 +107,19 @@ lochan_status lch_check_branch_start(lch_transaction *txn, const lch_version *ve
                         (long long)version->id);
 }
 
-/* A type that a column cannot be assigned from, such as text for a number, is first cast. */
-typedef struct {
-    size_t column;
-    lch_field schema;
-} conversion;
-
 static lochan_status convert_batch(void *state, const lch_vector *batch, lch_vector **out,
                                    lochan_error *err) {
-    const conversion *convert = state;
-    const lch_field *to = &convert->schema.children[convert->column];
+    const lch_retyping *retyping = state;
+    const lch_field *to = &retyping->schema->children[retyping->column];
     lch_vector *cast;
     lochan_status status =
-        lch_cast(batch->children[convert->column], to, LCH_CAST_EXPLICIT, &cast, err);
-    LCH_TRY(lch_error_at(err, status, "column %s", to->name));
+        lch_cast(batch->children[retyping->column], to, LCH_CAST_EXACT, &cast, err);
+    LCH_TRY(lch_error_at(err, status, "column '%s'", to->name));
     *out = lch_batch_of(batch->children, batch->child_count, batch->length);
-    lch_vector_release(*out ? (*out)->children[convert->column] : cast);
+    lch_vector_release(*out ? (*out)->children[retyping->column] : cast);
     LCH_NEED(*out);
-    (*out)->children[convert->column] = cast;
+    (*out)->children[retyping->column] = cast;
     return LOCHAN_OK;
-}
-
-/* Picks the types to cast to on the way: only what assignment refuses changes, and decimals keep
- * all the digits that they can, so that the assignment afterwards rounds nothing silently. */
-static void choose_stopover(const lch_field *from, lch_field *to) {
-    if (from->type.kind == to->type.kind && from->child_count == to->child_count) {
-        to->type = from->type;
-        for (size_t i = 0; i < to->child_count; i++)
-            choose_stopover(&from->children[i], &to->children[i]);
-    } else if (lch_can_cast(from, to, LCH_CAST_ASSIGN)) {
-        *to = *from;
-    } else if (to->type.kind == LCH_DECIMAL) {
-        to->type.scale += LCH_MAX_PRECISION - to->type.precision;
-        to->type.precision = LCH_MAX_PRECISION;
-    }
 }
 
 /* Casts that drop part of nearly every value, and never fail. */
@@ -154,21 +133,17 @@ static bool loses_values(const lch_field *from, const lch_field *to) {
 
 static lochan_status convert_rows(lch_arena *arena, const lch_retyping *retyping, lch_source **rows,
                                   lochan_error *err) {
-    conversion *convert;
-    LCH_NEW(arena, convert, 1);
-    convert->column = retyping->column;
-    LCH_TRY(lch_field_copy(arena, retyping->schema, &convert->schema, err));
     const lch_field *from = &(*rows)->schema->children[retyping->column];
-    lch_field *to = &convert->schema.children[retyping->column];
+    const lch_field *to = &retyping->schema->children[retyping->column];
     if (loses_values(from, to))
         return lch_fail(err, LOCHAN_INVALID,
                         "this change of type would lose values of column %s; add a column, and "
                         "fill it with UPDATE and CAST",
                         to->name);
-    choose_stopover(from, to);
-    lochan_status status = lch_need_cast(from, to, LCH_CAST_EXPLICIT, err);
-    LCH_TRY(lch_error_at(err, status, "column %s", to->name));
-    LCH_TRY(lch_source_map(arena, *rows, &convert->schema, convert_batch, convert, rows, err));
+    LCH_TRY(
+        lch_error_at(err, lch_need_cast(from, to, LCH_CAST_EXACT, err), "column '%s'", to->name));
+    LCH_TRY(
+        lch_source_map(arena, *rows, retyping->schema, convert_batch, (void *)retyping, rows, err));
     return lch_conform(arena, *rows, retyping->schema, &as_copied, rows, err);
 }
 

@@ -13,7 +13,9 @@ typedef enum {
     LCH_CAST_ASSIGN,
     /* From a file's type to its table's: assignment, and also between all types of bytes, from
      * integers to dates, times and timestamps, and from nanoseconds to microseconds by flooring. */
-    LCH_CAST_STORED
+    LCH_CAST_STORED,
+    /* Between the types that CAST takes, but the value must fit as for an assignment. */
+    LCH_CAST_EXACT
 } lch_cast_mode;
 
 /* Whether some value of `from` can be cast. A struct's members go by position, and `required` is

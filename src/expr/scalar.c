@@ -164,7 +164,7 @@ static bool parse_moment(lch_span text, lch_type to, bool lossy, lch_value *out)
     return false;
 }
 
-static bool parse_number(lch_span text, lch_type to, lch_value *out) {
+static bool parse_number(lch_span text, lch_type to, bool lossy, lch_value *out) {
     lch_wide unscaled;
     int scale;
     float single = 0;
@@ -177,7 +177,8 @@ static bool parse_number(lch_span text, lch_type to, lch_value *out) {
     if (to.kind == LCH_DOUBLE)
         return lch_parse_double(text, &out->real);
     return lch_parse_decimal(text, &unscaled, &scale) && (to.kind == LCH_DECIMAL || scale == 0) &&
-           lch_rescale(&unscaled, scale, to.scale, LCH_HALF_UP) && put_in_range(to, unscaled, out);
+           lch_rescale(&unscaled, scale, to.scale, lossy ? LCH_HALF_UP : LCH_EXACTLY) &&
+           put_in_range(to, unscaled, out);
 }
 
 static bool parse_text(lch_span text, lch_type to, bool lossy, lch_buffer *scratch,
@@ -196,7 +197,8 @@ static bool parse_text(lch_span text, lch_type to, bool lossy, lch_buffer *scrat
         return !memchr(text.data, ' ', text.size) &&
                (out->integer || lch_word_among(text, "false f no n 0"));
     }
-    return lch_is_number(to) ? parse_number(text, to, out) : parse_moment(text, to, lossy, out);
+    return lch_is_number(to) ? parse_number(text, to, lossy, out)
+                             : parse_moment(text, to, lossy, out);
 }
 
 /* A timestamp as a number counts seconds, so its ticks are a decimal. */
@@ -204,14 +206,15 @@ static lch_type seconds_of(lch_type timestamp) {
     return lch_decimal_type(19, timestamp.nanos ? 9 : 6);
 }
 
-static bool convert_seconds(lch_type from, const lch_value *value, lch_type to, lch_value *out) {
+static bool convert_seconds(lch_type from, const lch_value *value, lch_type to, bool lossy,
+                            lch_value *out) {
     if (to.kind == LCH_TIMESTAMP)
-        return lch_convert_number(from, value, seconds_of(to), true, out) &&
+        return lch_convert_number(from, value, seconds_of(to), lossy, out) &&
                put_in_range(to, out->wide, out);
     int64_t ticks = value->integer;
-    if (lch_is_integer(to))
+    if (lossy && lch_is_integer(to))
         return put_in_range(to, lch_floor_div(ticks, lch_ticks_per_second(from)), out);
-    return lch_convert_number(seconds_of(from), &LCH_WIDE(ticks), to, true, out);
+    return lch_convert_number(seconds_of(from), &LCH_WIDE(ticks), to, lossy, out);
 }
 
 void lch_cast_to_text(lch_buffer *out, lch_type type, const lch_value *value) {
@@ -246,7 +249,7 @@ bool lch_convert(lch_type from, const lch_value *value, lch_type to, lch_cast_mo
     if (from_number && stored)
         return put_in_range(to, lch_unscaled(from, value), out);
     if (from_number || to_number)
-        return convert_seconds(from, value, to, out);
+        return convert_seconds(from, value, to, lossy, out);
     return convert_moment(from, value->integer, to, lossy || (stored && from.kind == to.kind), out);
 }
 
