@@ -127,6 +127,43 @@ def test_other_branches_are_respected(lochan):
     assert "NULL" in lochan.error("INSERT INTO t VALUES (NULL)")
 
 
+def test_restore_and_replace_leave_no_branch_behind(lochan):
+    lochan.sql("""CREATE TABLE t (id INT, n INT); INSERT INTO t VALUES (NULL, 1);
+        ALTER TABLE t CREATE TAG numbers; ALTER TABLE t ALTER COLUMN n TYPE STRING;
+        ALTER TABLE t CREATE BRANCH side""")
+    for statement in (
+        "RESTORE TABLE t TO VERSION AS OF 'numbers'",
+        "CREATE OR REPLACE TABLE t (id INT, n INT)",
+        "CREATE OR REPLACE TABLE t (id INT NOT NULL, n STRING)",
+        "CREATE OR REPLACE TABLE t (id INT, n STRING, more INT NOT NULL)",
+    ):
+        assert "branch side" in lochan.error(statement), statement
+    check(
+        lochan,
+        "CREATE OR REPLACE TABLE t (id BIGINT, n STRING NOT NULL, more INT)",
+        ("SELECT * FROM t.branch_side", [(None, "1", None)]),
+        "ALTER TABLE t DROP BRANCH side",
+        "RESTORE TABLE t TO VERSION AS OF 'numbers'",
+        ("SELECT * FROM t", [(None, 1)]),
+    )
+
+
+def test_restore_widens_a_column_that_came_back_narrow(lochan):
+    check(
+        lochan,
+        "CREATE TABLE t (id INT, n INT)",
+        "INSERT INTO t VALUES (1, 1)",
+        "ALTER TABLE t CREATE TAG narrow",
+        "ALTER TABLE t ALTER COLUMN n TYPE BIGINT",
+        "INSERT INTO t VALUES (2, 5000000000)",
+        "ALTER TABLE t CREATE TAG wide",
+        "ALTER TABLE t DROP COLUMN n",
+        "RESTORE TABLE t TO VERSION AS OF 'narrow'",
+        "RESTORE TABLE t TO VERSION AS OF 'wide'",
+        ("SELECT n FROM t ORDER BY id", [(1,), (5000000000,)]),
+    )
+
+
 def test_a_former_name_works_until_it_is_taken(lochan):
     check(
         lochan,

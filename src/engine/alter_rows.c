@@ -87,24 +87,45 @@ static bool is_stricter(const lch_field *field, const lch_field *then) {
     return stricter;
 }
 
-lochan_status lch_check_branch_start(lch_transaction *txn, const lch_version *version,
-                                     lochan_error *err) {
-    const lch_field *schema = txn->table->schema;
-    if (!version->schema || version == txn->table->current)
-        return LOCHAN_OK;
-    const lch_field *retyped = lch_retyped_field(schema, version->schema);
+/* Fails unless rows of the version, which fit `then`, fit the table's schema too. */
+static lochan_status check_fit(lch_transaction *txn, const lch_version *version,
+                               const lch_field *then, lochan_error *err) {
+    const lch_field *schema = txn->table->schema, *retyped = lch_retyped_field(schema, then);
+    if (retyped)
+        return lch_fail(err, LOCHAN_INVALID, "the column %s has since changed its type",
+                        retyped->name);
     lch_arena arena = {0};
     lochan_status status = LOCHAN_OK;
-    if (retyped)
-        status = lch_fail(err, LOCHAN_INVALID, "the column %s has since changed its type",
-                          retyped->name);
     for (size_t i = 0; status == LOCHAN_OK && i < schema->child_count; i++)
-        if (is_stricter(&schema->children[i], version->schema))
+        if (is_stricter(&schema->children[i], then))
             status = check_version(txn, &arena, version, schema, i, err);
     lch_arena_free(&arena);
-    return lch_error_at(err, status,
+    return status;
+}
+
+lochan_status lch_check_branch_start(lch_transaction *txn, const lch_version *version,
+                                     lochan_error *err) {
+    if (!version->schema || version == txn->table->current)
+        return LOCHAN_OK;
+    return lch_error_at(err, check_fit(txn, version, version->schema, err),
                         "a branch has today's columns, so use a tag or RESTORE for version %lld",
                         (long long)version->id);
+}
+
+lochan_status lch_check_side_branches(lch_transaction *txn, const lch_field *before,
+                                      lochan_error *err) {
+    const lch_table *table = txn->table;
+    for (size_t i = 0; i < table->ref_count; i++) {
+        const lch_ref *ref = &table->refs[i];
+        if (!is_side_branch(ref))
+            continue;
+        const lch_version *head = lch_table_version(table, ref->version_id);
+        LCH_TRY(lch_error_at(
+            err, check_fit(txn, head, before, err),
+            "the branch %s would not fit the new columns, so drop it or keep it as a tag",
+            ref->name));
+    }
+    return LOCHAN_OK;
 }
 
 static lochan_status convert_batch(void *state, const lch_vector *batch, lch_vector **out,

@@ -42,6 +42,11 @@ const lch_field *lch_retyped_field(const lch_field *now, const lch_field *then);
 lochan_status lch_check_branch_start(lch_transaction *txn, const lch_version *version,
                                      lochan_error *err);
 
+/* The same for every branch but the main one, once a schema has been staged in place of `before`.
+ */
+lochan_status lch_check_side_branches(lch_transaction *txn, const lch_field *before,
+                                      lochan_error *err);
+
 /* Adds a field's old name to the LCH_FORMER_NAMES of `properties`, which starts as the table's. */
 lochan_status lch_note_former_name(lch_transaction *txn, lch_options *properties,
                                    const lch_field *field, lochan_error *err);

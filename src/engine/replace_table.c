@@ -62,7 +62,8 @@ static lochan_status stage_definition(lch_transaction *txn, const lch_table_defi
                  (lch_constraint){table->constraints[i].name, NULL});
     LCH_TRY(lch_options_set_all(&change.set_properties, arena, &definition->properties, err));
     LCH_TRY(lch_options_set(&change.unset_properties, arena, LCH_FORMER_NAMES, "", err));
-    return lch_transaction_apply(txn, &change, err);
+    LCH_TRY(lch_transaction_apply(txn, &change, err));
+    return lch_check_side_branches(txn, table->schema, err);
 }
 
 lochan_status lch_replace_table(lch_transaction *txn, const lch_table_definition *definition,

@@ -25,7 +25,8 @@ static bool same_columns(const lch_field *a, const lch_field *b) {
     for (size_t i = 0; i < a->child_count; i++) {
         const lch_field *left = &a->children[i], *right = &b->children[i];
         if (left->id != right->id || left->required != right->required ||
-            strcmp(left->name, right->name) != 0 || !same_columns(left, right))
+            !lch_type_equal(left->type, right->type) || strcmp(left->name, right->name) != 0 ||
+            !same_columns(left, right))
             return false;
     }
     return true;
@@ -81,5 +82,6 @@ lochan_status lch_restore(lch_transaction *txn, const lch_as_of *as_of, lochan_e
         LCH_TRY(restore_columns(txn, past.schema, &change, err));
     if (past.version == table->current && !change.schema)
         return LOCHAN_OK;
-    return lch_transaction_apply(txn, &change, err);
+    LCH_TRY(lch_transaction_apply(txn, &change, err));
+    return lch_check_side_branches(txn, table->schema, err);
 }
