@@ -81,9 +81,8 @@ static lochan_status check_metadata(const lch_change *change, const lch_table *b
     if (redefines && (before->spec->id != now->spec->id || before->spec_count != now->spec_count ||
                       before->sort_order.id != now->sort_order.id))
         return lch_conflict(now, "changed its partitioning or sort order", err);
-    bool writes =
-        change->added_count || change->removed_count || change->overlay_count || change->remove_all;
-    if ((writes || redefines || change->constraint_edit_count) && !lch_same_rules(before, now))
+    if ((lch_changes_files(change) || redefines || change->constraint_edit_count) &&
+        !lch_same_rules(before, now))
         return lch_conflict(
             now, "changed its constraints, generated columns, change feed or append-only setting",
             err);

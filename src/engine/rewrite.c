@@ -297,7 +297,7 @@ static void count_keyed_rows(lch_rewrite *rewrite) {
 lochan_status lch_rewrite_finish(lch_rewrite *rewrite, lch_write_result *result,
                                  lochan_error *err) {
     lch_change *change = &rewrite->change;
-    if (!change->added_count && !change->removed_count && !change->overlay_count) {
+    if (!lch_changes_files(change)) {
         lch_change reading = {.operation = LCH_ALTER,
                               .branch = change->branch,
                               .has_read = change->has_read,

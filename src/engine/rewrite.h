@@ -7,10 +7,6 @@
 #include "engine/row_change.h"
 #include "expr/expr.h"
 
-/* A note in the summary of an UPDATE's version, since formats store it as a plain overwrite. */
-#define LCH_STATEMENT_NOTE "lochan.statement"
-#define LCH_UPDATE_NOTE "update"
-
 typedef struct {
     lch_transaction *txn;
     lch_arena arena; /* for what the change does not point to */

@@ -60,7 +60,7 @@ static lochan_status stamp_sides(const changes *source, lch_arena *arena,
                                                 {LCH_ROW_BEFORE, LCH_ROW_AFTER}};
     lch_options notes = {0};
     LCH_TRY(source->table->format->summary(arena, source->table, version, &notes, err));
-    bool is_update = strcmp(lch_options_get(&notes, LCH_STATEMENT_NOTE, ""), LCH_UPDATE_NOTE) == 0;
+    bool is_update = lch_notes_an_update(&notes);
     for (size_t side = 0; side < 2; side++)
         LCH_TRY(stamp_rows(source, arena, version, lch_change_type_value(types[is_update][side]),
                            &sides[side], err));

@@ -3,8 +3,6 @@
 
 #include "table/slice.h"
 
-#include <pthread.h>
-
 typedef enum {
     LCH_ALTER, /* metadata alone */
     LCH_APPEND,
@@ -92,34 +90,18 @@ typedef struct {
     const struct lch_expr *read_condition;
 } lch_change;
 
-/* The files that a transaction has made, so that they are synced or removed together. */
-typedef struct {
-    pthread_mutex_t lock;
-    lch_arena arena;
-    struct lch_written_file *files;
-    size_t count;
-    void *native; /* the format's own record of the write in progress */
-} lch_written;
+static inline bool lch_changes_files(const lch_change *change) {
+    return change->added_count || change->removed_count || change->overlay_count ||
+           change->remove_all;
+}
 
-typedef enum {
-    LCH_FOR_TRANSACTION, /* data, which every attempt to commit shares */
-    LCH_FOR_ATTEMPT,     /* metadata, which is of no use once the attempt has lost */
-    LCH_FROM_LOST_ATTEMPT
-} lch_file_scope;
+/* A note in the summary of an UPDATE's version, since formats store it as a plain overwrite. */
+#define LCH_STATEMENT_NOTE "lochan.statement"
+#define LCH_UPDATE_NOTE "update"
 
-void lch_written_init(lch_written *written);
-void lch_written_free(lch_written *written); /* forgets the files, and removes none */
+bool lch_notes_an_update(const lch_options *summary);
 
-/* Records a file before it is created. Any thread may call this. */
-lochan_status lch_written_add(lch_written *written, const char *path, lch_file_scope scope,
-                              lochan_error *err);
-
-/* Syncs those not synced yet. `root` is as for lch_storage_sync. */
-lochan_status lch_written_sync(lch_context *ctx, lch_written *written, const char *root,
-                               lochan_error *err);
-
-/* Sets the attempt's files aside. They stay for now, since later changes were planned from them. */
-void lch_written_lose_attempt(lch_written *written);
-
-/* Removes the files of one scope, as far as it can. */
-void lch_written_remove(lch_context *ctx, lch_written *written, lch_file_scope scope);
+/* For a format that makes one version of a transaction: adds the change's summary to `notes`, those
+ * of the earlier changes. `follows_files` tells whether any of them changed files. */
+lochan_status lch_join_notes(lch_arena *arena, lch_options *notes, bool follows_files,
+                             const lch_change *change, lochan_error *err);

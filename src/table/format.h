@@ -5,6 +5,7 @@
 #include "file/parquet/writer.h"
 #include "table/change.h"
 #include "table/plan.h"
+#include "table/written.h"
 
 typedef struct {
     const lch_field

@@ -5,6 +5,7 @@
 
 #include "column/stream.h"
 #include "table/change.h"
+#include "table/written.h"
 
 /* The ids are those of fields that lie under structs alone. */
 typedef struct lch_keying {

@@ -1,5 +1,6 @@
+#include "table/written.h"
+
 #include "storage/storage.h"
-#include "table/change.h"
 
 typedef struct lch_written_file {
     const char *path;

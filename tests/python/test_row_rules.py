@@ -22,6 +22,28 @@ def test_an_overwrite_of_part_of_a_file_stores_its_changes(tmp_path):
     ]
 
 
+@pytest.mark.parametrize("kind", ["delta", "hudi"])
+def test_a_version_is_an_update_only_if_all_its_changes_are(tmp_path, kind):
+    table = lochan.write(tmp_path / "t", people(*THREE), kind)
+
+    def change_types(*steps):
+        with table.transaction() as transaction:
+            for step in steps:
+                step(transaction)
+        changes = table.changes(table.current_snapshot().snapshot_id).to_arrow()
+        return set(changes["_change_type"].to_pylist())
+
+    def update(transaction):
+        transaction.update({"n": "n + 1"}, "id = 1")
+
+    def append(transaction):
+        transaction.append(people((4, "Ayr", 40)))
+
+    assert change_types(update, update) == {"update_preimage", "update_postimage"}
+    assert change_types(update, append) == {"delete", "insert"}
+    assert change_types(append, update) == {"delete", "insert"}
+
+
 @pytest.mark.parametrize("kind", ["iceberg", "delta"])
 def test_a_delete_that_finds_nothing_has_still_read(tmp_path, kind):
     table = lochan.write(tmp_path / "t", people(*THREE), kind)

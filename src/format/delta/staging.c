@@ -223,6 +223,7 @@ lochan_status lch_delta_note_change(const lch_table *table, const lch_change *ch
     count_rows(table, change, staging);
     note_feed(table, change, staged, staging);
     LCH_TRY(keep(&staged->arena, staging, err));
-    LCH_TRY(lch_options_set_all(&staging->notes, &staged->arena, &change->summary, err));
+    LCH_TRY(lch_join_notes(&staged->arena, &staging->notes, earlier && earlier->file_changes,
+                           change, err));
     return note_operation(table, change, staged, staging, err);
 }

@@ -25,11 +25,6 @@ typedef struct {
     lch_map groups;
 } stager;
 
-static bool changes_files(const lch_change *change) {
-    return change->added_count || change->removed_count || change->overlay_count ||
-           change->remove_all;
-}
-
 /* All that a commit says of a slice is in its paths. */
 static lochan_status keep_slice(lch_arena *arena, const lch_slice *slice, const lch_slice **out,
                                 lochan_error *err) {
@@ -178,7 +173,7 @@ static lochan_status stage_files(stager *self, lochan_error *err) {
 
 static const char *operation_of(const stager *self) {
     const lch_change *change = self->change;
-    if (!changes_files(change))
+    if (!lch_changes_files(change))
         return "ALTER_SCHEMA";
     if (change->remove_all)
         return "INSERT_OVERWRITE_TABLE";
@@ -202,7 +197,7 @@ static void name_operation(stager *self) {
     if (!earlier || strcmp(earlier, now) == 0 || strcmp(earlier, "ALTER_SCHEMA") == 0)
         self->staging->operation = now;
     else
-        self->staging->operation = changes_files(self->change) ? "UPSERT" : earlier;
+        self->staging->operation = lch_changes_files(self->change) ? "UPSERT" : earlier;
 }
 
 /* The instant, as if it had completed just now. */
@@ -253,14 +248,16 @@ static lochan_status stage_instant(stager *self, lch_written *written, lochan_er
                                       change->schema, false, &staging->schema_json, err));
     staging->sets_schema = self->before->sets_schema || change->schema;
     LCH_TRY(lch_options_set_all(&staging->notes, self->arena, &self->before->notes, err));
-    LCH_TRY(lch_options_set_all(&staging->notes, self->arena, &change->summary, err));
+    bool follows_files = self->before->addition_count || self->before->ended_count;
+    LCH_TRY(lch_join_notes(self->arena, &staging->notes, follows_files, change, err));
     if (lch_options_get(&staging->notes, "schema", NULL) ||
         lch_options_get(&staging->notes, "latest_schema", NULL))
         return lch_fail(err, LOCHAN_INVALID,
                         "Hudi keeps the notes 'schema' and 'latest_schema' of a commit for itself");
     LCH_TRY(stage_files(self, err));
     name_operation(self);
-    if (!self->before->begun && !change->schema && !changes_files(change) && !change->summary.count)
+    if (!self->before->begun && !change->schema && !lch_changes_files(change) &&
+        !change->summary.count)
         return LOCHAN_OK;
     LCH_TRY(lch_hudi_begin(self->ctx, self->table, change->operation, written, err));
     staging->begun = ((const lch_hudi_write *)written->native)->begun;
