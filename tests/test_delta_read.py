@@ -606,6 +606,17 @@ def test_invariants_and_defaults_of_other_writers_hold(lochan, log):
     assert lochan.rows(f"SELECT * FROM {log}") == [(1, -3)]
 
 
+def test_a_default_outlasts_a_widening_but_not_a_rewrite(lochan, log):
+    log.commit(
+        protocol(writer_only=["allowColumnDefaults"]),
+        metadata(column("id", "long"), column("n", "integer", CURRENT_DEFAULT="-3")),
+    )
+    retype = f"ALTER TABLE {log} ALTER COLUMN n TYPE {{}}; INSERT INTO {log} (id) VALUES ({{}})"
+    assert "its default" not in lochan.run("sql", retype.format("BIGINT", 1)).stderr
+    assert "n loses its default" in lochan.run("sql", retype.format("STRING", 2)).stderr
+    assert lochan.rows(f"SELECT * FROM {log} ORDER BY id") == [(1, "-3"), (2, None)]
+
+
 def test_a_damaged_log_never_crashes(lochan, log, tmp_path):
     checkpointed(log)
     chance = random.Random(7)

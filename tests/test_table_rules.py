@@ -391,4 +391,4 @@ def test_a_branch_starts_only_where_the_rows_fit(lochan):
         (ALL, [(1, 1)]),
         "ALTER TABLE t ALTER COLUMN id TYPE STRING",
     )
-    refuse(lochan, (branch("main", filled), "id has since changed its type"))
+    refuse(lochan, (branch("main", filled), "id differs in type"))

@@ -305,8 +305,12 @@ static lochan_status retype_column(draft *work, const lch_column_edit *edit, lch
     lch_retyping retyping = {
         .schema = work->schema, .old_id = place.field->id, .new_id = stored.id};
     LCH_TRY(lch_field_need_child(work->schema, edit->column.names[0], &retyping.column, err));
+    bool had_default = place.field->write_default.present;
     *place.field = stored;
     LCH_TRY(lch_rewrite_type(work->txn, &retyping, work->result, err));
+    if (had_default)
+        lch_notice(work->txn->ctx, "the column %s loses its default with its old type",
+                   stored.name);
     return start_draft(work, err);
 }
 

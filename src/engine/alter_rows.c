@@ -92,8 +92,7 @@ static lochan_status check_fit(lch_transaction *txn, const lch_version *version,
                                const lch_field *then, lochan_error *err) {
     const lch_field *schema = txn->table->schema, *retyped = lch_retyped_field(schema, then);
     if (retyped)
-        return lch_fail(err, LOCHAN_INVALID, "the column %s has since changed its type",
-                        retyped->name);
+        return lch_fail(err, LOCHAN_INVALID, "the column %s differs in type", retyped->name);
     lch_arena arena = {0};
     lochan_status status = LOCHAN_OK;
     for (size_t i = 0; status == LOCHAN_OK && i < schema->child_count; i++)
