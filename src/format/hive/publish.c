@@ -280,10 +280,11 @@ static lochan_status carry_out(publication *self, lch_written *written, lochan_e
     if (state->loaded)
         LCH_TRY(need_same_table(self, err));
     LCH_TRY(lch_hive_need_removable(table, &state->removed, err));
+    LCH_TRY(lch_written_sync(self->ctx, written, state->loaded ? table->location : NULL, err));
+    /* As late as a refusal can come, since no lock keeps a conversion out from here on. */
     if (state->removed.count)
         LCH_TRY(
             lch_sharing_refuse(self->ctx, table, state->removed.items, state->removed.count, err));
-    LCH_TRY(lch_written_sync(self->ctx, written, state->loaded ? table->location : NULL, err));
     if (state->in_catalog)
         LCH_TRY(declare_in_catalog(self, err));
     lochan_status status = bring_in(self, err);
