@@ -1,5 +1,6 @@
 #include "engine/load.h"
 
+#include "column/store.h"
 #include "engine/define.h"
 #include "engine/identity.h"
 #include "engine/row_change.h"
@@ -17,7 +18,7 @@ typedef struct {
     const lch_load_request *request;
 
     lch_source *unread; /* rows that are open, and that no attempt has used up */
-    lch_replay replay;
+    lch_store *kept;    /* rows that can be read only once, for each attempt */
     bool creating;
     const char *label;
     lch_write_result result;
@@ -47,14 +48,20 @@ static bool can_repeat(const loader *load) {
     return !is_read_once(load->request) || load->request->mode == LCH_LOAD_UPSERT;
 }
 
+static lochan_status replay_rows(loader *load, lch_source **out, lochan_error *err) {
+    if (!load->kept) {
+        LCH_TRY(lch_store_new(load->arena, load->ctx->memory_limit / 8, &load->kept, err));
+        LCH_TRY(lch_store_fill(load->ctx, load->kept, load->unread, err));
+    }
+    return lch_store_source(load->arena, load->kept, load->unread->schema, out, err);
+}
+
 static lochan_status take_rows(loader *load, const lch_table *table, lch_source **out,
                                lochan_error *err) {
     if (!load->unread)
         LCH_TRY(open_files(load, table->schema, &load->unread, err));
-    if (is_read_once(load->request) && can_repeat(load)) {
-        load->replay.input = load->unread;
-        return lch_replay_open(load->ctx, load->arena, &load->replay, out, err);
-    }
+    if (is_read_once(load->request) && can_repeat(load))
+        return replay_rows(load, out, err);
     *out = load->unread;
     load->unread = NULL;
     return LOCHAN_OK;

@@ -304,10 +304,11 @@ static lochan_status shelved_rows(void *state, lch_arena *arena, size_t group, l
     return lch_shelf_source(arena, run->new_rows, group, out, err);
 }
 
-lochan_status lch_merge_rows(lch_transaction *txn, const lch_merge_request *request,
-                             bool unique_source, const lch_write_options *options,
-                             lch_write_result *result, lochan_error *err) {
-    lch_merge_run run = {.unique_source = unique_source, .budget = lch_rows_budget(txn->ctx)};
+lochan_status lch_merge(lch_transaction *txn, const lch_merge_request *request,
+                        const lch_write_options *options, lch_write_result *result,
+                        lochan_error *err) {
+    lch_merge_run run = {.unique_source = request->unique_source,
+                         .budget = lch_rows_budget(txn->ctx)};
     lch_rewrite *rewrite = &run.rewrite;
     lch_arena scratch = {0};
     lochan_status status;
@@ -327,10 +328,4 @@ done:
     lch_arena_free(&scratch);
     lch_rewrite_free(rewrite);
     return status;
-}
-
-lochan_status lch_merge(lch_transaction *txn, const lch_merge_request *request,
-                        const lch_write_options *options, lch_write_result *result,
-                        lochan_error *err) {
-    return lch_merge_rows(txn, request, false, options, result, err);
 }

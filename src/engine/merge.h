@@ -54,7 +54,7 @@ lochan_status lch_merge_bind(lch_arena *arena, const lch_table *table,
 typedef struct {
     lch_rewrite rewrite; /* its marks are the rows that are updated or deleted */
     lch_bound_merge bound;
-    bool unique_source; /* a key that the source has twice is an error */
+    bool unique_source; /* as in the request */
 
     int64_t budget; /* of each thing that is held in memory */
     lch_store *source;
@@ -86,7 +86,3 @@ lochan_status lch_merge_scan(const lch_merge_run *run, lch_arena *arena, lch_sou
 
 /* Acts on the rows that match and on those of the source that do not, and fills `matched`. */
 lochan_status lch_merge_join(lch_merge_run *run, lochan_error *err);
-
-lochan_status lch_merge_rows(lch_transaction *txn, const lch_merge_request *request,
-                             bool unique_source, const lch_write_options *options,
-                             lch_write_result *result, lochan_error *err);

@@ -2,15 +2,6 @@
 #include "engine/assign.h"
 #include "engine/feed.h"
 
-lochan_status lch_replay_open(lch_context *ctx, lch_arena *arena, lch_replay *replay,
-                              lch_source **out, lochan_error *err) {
-    if (!replay->store) {
-        LCH_TRY(lch_store_new(arena, ctx->memory_limit / 8, &replay->store, err));
-        LCH_TRY(lch_store_fill(ctx, replay->store, replay->input, err));
-    }
-    return lch_store_source(arena, replay->store, replay->input->schema, out, err);
-}
-
 lochan_status lch_delete(lch_transaction *txn, const lch_where *where,
                          const lch_write_options *options, lch_write_result *result,
                          lochan_error *err) {

@@ -3,20 +3,9 @@
  * `options` and `result` may be NULL; counts are added to `result`. */
 #pragma once
 
-#include "column/store.h"
 #include "engine/alter.h"
 
 struct lch_expr;
-
-/* Rows that can be read once, kept so that a statement can run again. Start it as {input}. */
-typedef struct {
-    lch_source *input;
-    lch_store *store;
-} lch_replay;
-
-/* A new source of the rows. The first call reads them all. Pass the same `arena` each time. */
-lochan_status lch_replay_open(lch_context *ctx, lch_arena *arena, lch_replay *replay,
-                              lch_source **out, lochan_error *err);
 
 /* The rows that a statement is about. */
 typedef struct {
@@ -55,6 +44,7 @@ typedef struct {
     const struct lch_expr *on;
     const lch_merge_clause *clauses; /* for each row, the first that applies */
     size_t clause_count;
+    bool unique_source; /* a key that the source has twice is an error */
 } lch_merge_request;
 
 lochan_status lch_merge(lch_transaction *txn, const lch_merge_request *request,

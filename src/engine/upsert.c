@@ -1,6 +1,7 @@
 /* An upsert is a MERGE on the key columns. */
 #include "engine/identity.h"
-#include "engine/merge.h"
+#include "engine/row_change.h"
+#include "expr/expr.h"
 
 static const lch_expr *same_on_both_sides(lch_arena *arena, const char *column) {
     const char *target[] = {"target", column}, *source[] = {"source", column};
@@ -68,8 +69,10 @@ static lochan_status merge_by_keys(lch_transaction *txn, const lch_upsert_reques
                                    lochan_error *err) {
     lch_arena *arena = &txn->arena;
     lch_merge_clause clauses[2];
-    lch_merge_request merge = {
-        .target_alias = "target", .source_alias = "source", .clauses = clauses};
+    lch_merge_request merge = {.target_alias = "target",
+                               .source_alias = "source",
+                               .clauses = clauses,
+                               .unique_source = true};
     LCH_TRY(conform_source(txn, request->source, &merge.source, err));
     const lch_field *schema = merge.source->schema;
     bool *is_key;
@@ -99,7 +102,7 @@ static lochan_status merge_by_keys(lch_transaction *txn, const lch_upsert_reques
         clauses[merge.clause_count++] = insert;
     if (!merge.clause_count)
         return lch_fail(err, LOCHAN_INVALID, "an upsert must update or insert, or do both");
-    return lch_merge_rows(txn, &merge, true, options, result, err);
+    return lch_merge(txn, &merge, options, result, err);
 }
 
 static bool has_every_column(const lch_field *table, const lch_field *source) {

@@ -6,7 +6,6 @@
 lochan_status lch_adoption_is_beside(lch_arena *arena, const lch_adoption *adoption,
                                      const char *location, bool *out, lochan_error *err) {
     LCH_NEED(location = lch_path_normal(arena, location));
-    *out = strcmp(location, adoption->source_folder) == 0 ||
-           lch_storage_same_folder(location, adoption->source_folder);
+    *out = lch_storage_same_place(location, adoption->source_folder);
     return LOCHAN_OK;
 }

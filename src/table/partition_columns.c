@@ -2,18 +2,17 @@
 
 /* The expressions from which Spark derives a filter on the partition column. */
 typedef struct {
-    const char *suffix;
     lch_kind result;
     const char *opening, *closing;
 } generator;
 
 static const generator generators[LCH_UNKNOWN_TRANSFORM + 1] = {
-    [LCH_IDENTITY] = {"", LCH_NULL, "", ""}, /* of a field in a struct */
-    [LCH_YEAR] = {"_year", LCH_INT32, "YEAR(", ")"},
-    [LCH_MONTH] = {"_month", LCH_STRING, "DATE_FORMAT(", ", 'yyyy-MM')"},
-    [LCH_DAY] = {"_day", LCH_DATE, "CAST(", " AS DATE)"},
-    [LCH_HOUR] = {"_hour", LCH_STRING, "DATE_FORMAT(", ", 'yyyy-MM-dd-HH')"},
-    [LCH_TRUNCATE] = {"_trunc", LCH_STRING, "SUBSTRING(", ")"},
+    [LCH_IDENTITY] = {LCH_NULL, "", ""}, /* of a field in a struct */
+    [LCH_YEAR] = {LCH_INT32, "YEAR(", ")"},
+    [LCH_MONTH] = {LCH_STRING, "DATE_FORMAT(", ", 'yyyy-MM')"},
+    [LCH_DAY] = {LCH_DATE, "CAST(", " AS DATE)"},
+    [LCH_HOUR] = {LCH_STRING, "DATE_FORMAT(", ", 'yyyy-MM-dd-HH')"},
+    [LCH_TRUNCATE] = {LCH_STRING, "SUBSTRING(", ")"},
 };
 
 static lochan_status refuse_transform(lch_arena *arena, const char *format, const lch_field *schema,
@@ -46,7 +45,7 @@ static lochan_status describe_generated(lch_arena *arena, const lch_field *schem
     if (field->transform.kind == LCH_TRUNCATE)
         lch_buffer_printf(&expression, ", 1, %d", (int)field->transform.width);
     lch_buffer_string(&expression, how->closing);
-    lch_buffer_string(&name, how->suffix);
+    lch_buffer_string(&name, lch_partition_suffix(field->transform.kind));
     *out = (lch_field){.name = lch_buffer_finish(&name, arena),
                        .type = how->result == LCH_NULL ? source->type : LCH_TYPE(how->result),
                        .generated = lch_buffer_finish(&expression, arena)};
@@ -86,7 +85,7 @@ static lochan_status column_for(lch_arena *arena, const char *format,
     *name = source->name;
     if (kind == LCH_IDENTITY && path.depth == 1)
         return LOCHAN_OK;
-    if (!generators[kind].suffix || (kind == LCH_TRUNCATE && source->type.kind != LCH_STRING))
+    if (!generators[kind].opening || (kind == LCH_TRUNCATE && source->type.kind != LCH_STRING))
         return refuse_transform(arena, format, schema, field, err);
     if (source->generated)
         return lch_fail(err, LOCHAN_UNSUPPORTED,

@@ -4,6 +4,7 @@
 #include "table/sharing.h"
 
 #include "base/map.h"
+#include "base/names.h"
 #include "base/system.h"
 #include "base/tasks.h"
 #include "codec/json.h"
@@ -17,16 +18,11 @@
 #define BESIDE "-beside.json"
 
 typedef struct {
-    const char **items;
-    size_t count;
-} texts;
-
-typedef struct {
     const char *path;
     const char *format, *identity, *label, *location; /* of the table that needs the files */
     bool is_target;
-    texts homes; /* the table folders that hold a record of this name */
-    texts files;
+    lch_names homes; /* the table folders that hold a record of this name */
+    lch_names files;
 } record;
 
 typedef struct {
@@ -34,8 +30,8 @@ typedef struct {
     size_t count;
 } records;
 
-static lochan_status read_texts(lch_arena *arena, json_object *object, const char *key, texts *out,
-                                lochan_error *err) {
+static lochan_status read_texts(lch_arena *arena, json_object *object, const char *key,
+                                lch_names *out, lochan_error *err) {
     json_object *list;
     LCH_TRY(lch_json_need(object, key, json_type_array, &list, err));
     LCH_NEW(arena, out->items, lch_json_count(list));
@@ -82,7 +78,7 @@ static lochan_status read_records(lch_context *ctx, lch_arena *arena, const char
     return LOCHAN_OK;
 }
 
-static void write_texts(lch_buffer *out, const char *key, texts list) {
+static void write_texts(lch_buffer *out, const char *key, lch_names list) {
     lch_json_key(out, key);
     lch_buffer_byte(out, '[');
     for (size_t i = 0; i < list.count; i++) {
@@ -111,10 +107,6 @@ static lochan_status format_record(lch_arena *arena, const record *entry, lch_sp
 static bool is_of(const record *entry, const lch_table *table) {
     return strcmp(entry->format, table->format->name) == 0 &&
            strcmp(entry->identity, table->identity) == 0;
-}
-
-static bool same_place(const char *a, const char *b) {
-    return strcmp(a, b) == 0 || lch_storage_same_folder(a, b);
 }
 
 static const char *next_ending(const char *path) {
@@ -164,6 +156,16 @@ static lochan_status search_folder(void *state, size_t index, lochan_error *err)
     return read_records(known->ctx, &folder->arena, folder->path, &folder->found, err);
 }
 
+static lochan_status note_claims(claims *known, records found, lochan_error *err) {
+    for (size_t i = 0; i < found.count; i++) {
+        const record *entry = &found.items[i];
+        for (size_t k = 0; !is_of(entry, known->table) && k < entry->files.count; k++)
+            LCH_NEED(lch_map_put(&known->needed, &known->arena, lch_span_of(entry->files.items[k]),
+                                 entry));
+    }
+    return LOCHAN_OK;
+}
+
 static lochan_status gather_claims(claims *known, const char *const *paths, size_t count,
                                    lochan_error *err) {
     const char *root;
@@ -172,19 +174,11 @@ static lochan_status gather_claims(claims *known, const char *const *paths, size
         LCH_TRY(add_folders_above(known, root, paths[i], err));
     lochan_status status =
         lch_parallel_for(known->ctx, known->folder_count, search_folder, known, err);
-    records all = {0};
     for (size_t i = 0; i < known->folder_count; i++)
         lch_arena_absorb(&known->arena, &known->folders[i].arena);
     LCH_TRY(status);
     for (size_t i = 0; i < known->folder_count; i++)
-        for (size_t k = 0; k < known->folders[i].found.count; k++)
-            LCH_PUSH(&known->arena, all.items, all.count, known->folders[i].found.items[k]);
-    for (size_t i = 0; i < all.count; i++) {
-        const record *entry = &all.items[i];
-        for (size_t k = 0; !is_of(entry, known->table) && k < entry->files.count; k++)
-            LCH_NEED(lch_map_put(&known->needed, &known->arena, lch_span_of(entry->files.items[k]),
-                                 entry));
-    }
+        LCH_TRY(note_claims(known, known->folders[i].found, err));
     return LOCHAN_OK;
 }
 
@@ -266,11 +260,11 @@ lochan_status lch_sharing_of(lch_context *ctx, const lch_table *table, lch_shari
     return status;
 }
 
-static lochan_status add_home(lch_arena *arena, texts *homes, const char *folder,
+static lochan_status add_home(lch_arena *arena, lch_names *homes, const char *folder,
                               lochan_error *err) {
     LCH_NEED(folder = lch_path_normal(arena, folder));
     for (size_t i = 0; i < homes->count; i++)
-        if (same_place(homes->items[i], folder))
+        if (lch_storage_same_place(homes->items[i], folder))
             return LOCHAN_OK;
     LCH_PUSH(arena, homes->items, homes->count, folder);
     return LOCHAN_OK;
@@ -278,7 +272,7 @@ static lochan_status add_home(lch_arena *arena, texts *homes, const char *folder
 
 /* The table's folder, and then those of the tables whose files it has borrowed. */
 static lochan_status find_homes(lch_context *ctx, lch_arena *arena, const lch_table *table,
-                                bool even_of_copy, texts *homes, lochan_error *err) {
+                                bool even_of_copy, lch_names *homes, lochan_error *err) {
     records all = {0};
     LCH_TRY(add_home(arena, homes, table->location, err));
     const char *root = lch_path_normal(arena, table->location);
@@ -286,7 +280,8 @@ static lochan_status find_homes(lch_context *ctx, lch_arena *arena, const lch_ta
     LCH_TRY(read_records(ctx, arena, root, &all, err));
     for (size_t i = 0; i < all.count; i++) {
         const record *entry = &all.items[i];
-        if (!is_of(entry, table) || !(even_of_copy || same_place(entry->location, root)))
+        if (!is_of(entry, table) ||
+            !(even_of_copy || lch_storage_same_place(entry->location, root)))
             continue;
         for (size_t k = 1; k < entry->homes.count; k++)
             LCH_TRY(add_home(arena, homes, entry->homes.items[k], err));
@@ -295,9 +290,9 @@ static lochan_status find_homes(lch_context *ctx, lch_arena *arena, const lch_ta
 }
 
 /* A file under none of the homes goes by its name alone, in case a link leads into one. */
-static lochan_status files_under(lch_arena *arena, texts homes, const char *home, texts paths,
-                                 texts *out, lochan_error *err) {
-    *out = (texts){0};
+static lochan_status files_under(lch_arena *arena, lch_names homes, const char *home,
+                                 lch_names paths, lch_names *out, lochan_error *err) {
+    *out = (lch_names){0};
     for (size_t i = 0; i < paths.count; i++) {
         const char *path = paths.items[i];
         bool has_home = false;
@@ -313,8 +308,8 @@ static lochan_status files_under(lch_arena *arena, texts homes, const char *home
 
 /* Writes the table's record in each of `homes`, of which the first is its own folder. */
 static lochan_status publish_records(lch_context *ctx, lch_arena *arena, const lch_table *table,
-                                     bool is_target, bool is_beside, texts homes, texts paths,
-                                     lochan_error *err) {
+                                     bool is_target, bool is_beside, lch_names homes,
+                                     lch_names paths, lochan_error *err) {
     char id[LCH_UUID_TEXT];
     lch_uuid_new(id);
     const char *root = homes.items[0], *own_ending = is_beside ? BESIDE : ".json";
@@ -341,13 +336,13 @@ static lochan_status publish_records(lch_context *ctx, lch_arena *arena, const l
 }
 
 static lochan_status record_both(lch_context *ctx, lch_arena *arena, const lch_table *source,
-                                 const lch_table *target, texts paths, lochan_error *err) {
-    texts source_homes = {0}, target_homes = {0};
+                                 const lch_table *target, lch_names paths, lochan_error *err) {
+    lch_names source_homes = {0}, target_homes = {0};
     LCH_TRY(find_homes(ctx, arena, source, true, &source_homes, err));
     LCH_TRY(add_home(arena, &target_homes, target->location, err));
     for (size_t i = 0; i < source_homes.count; i++)
         LCH_TRY(add_home(arena, &target_homes, source_homes.items[i], err));
-    bool is_beside = same_place(target_homes.items[0], source_homes.items[0]);
+    bool is_beside = lch_storage_same_place(target_homes.items[0], source_homes.items[0]);
     LCH_TRY(publish_records(ctx, arena, target, true, is_beside, target_homes, paths, err));
     return publish_records(ctx, arena, source, false, false, source_homes, paths, err);
 }
@@ -356,12 +351,12 @@ lochan_status lch_sharing_record(lch_context *ctx, const lch_table *source, cons
                                  const char *const *paths, size_t count, lochan_error *err) {
     lch_arena arena = {0};
     lochan_status status =
-        record_both(ctx, &arena, source, target, (texts){(const char **)paths, count}, err);
+        record_both(ctx, &arena, source, target, (lch_names){(const char **)paths, count}, err);
     lch_arena_free(&arena);
     return status;
 }
 
-static lochan_status shorten(lch_context *ctx, lch_arena *arena, record *entry, texts paths,
+static lochan_status shorten(lch_context *ctx, lch_arena *arena, record *entry, lch_names paths,
                              lochan_error *err) {
     lch_map listed = {0};
     bool *kept;
@@ -389,8 +384,8 @@ static lochan_status shorten(lch_context *ctx, lch_arena *arena, record *entry, 
 }
 
 static lochan_status keep_only(lch_context *ctx, lch_arena *arena, const lch_table *table,
-                               texts paths, lochan_error *err) {
-    texts homes = {0};
+                               lch_names paths, lochan_error *err) {
+    lch_names homes = {0};
     records all = {0};
     LCH_TRY(find_homes(ctx, arena, table, false, &homes, err));
     for (size_t i = 0; i < homes.count; i++)
@@ -405,7 +400,8 @@ static lochan_status keep_only(lch_context *ctx, lch_arena *arena, const lch_tab
 lochan_status lch_sharing_keep_only(lch_context *ctx, const lch_table *table,
                                     const char *const *paths, size_t count, lochan_error *err) {
     lch_arena arena = {0};
-    lochan_status status = keep_only(ctx, &arena, table, (texts){(const char **)paths, count}, err);
+    lochan_status status =
+        keep_only(ctx, &arena, table, (lch_names){(const char **)paths, count}, err);
     lch_arena_free(&arena);
     return status;
 }
@@ -431,7 +427,7 @@ static lochan_status leave_home(lch_context *ctx, lch_arena *arena, const lch_ta
 
 lochan_status lch_sharing_leave(lch_context *ctx, const lch_table *table, lochan_error *err) {
     lch_arena arena = {0};
-    texts homes = {0};
+    lch_names homes = {0};
     lochan_status status = find_homes(ctx, &arena, table, false, &homes, err);
     /* Its own folder goes last, since the record there leads to the others. */
     for (size_t i = homes.count; status == LOCHAN_OK && i-- > 0;)

@@ -14,3 +14,11 @@ lochan_status lch_nearest_spark_type(const char *format, lch_type *type, lochan_
         *type = nearest[type->kind];
     return LOCHAN_OK;
 }
+
+lochan_status lch_need_microseconds(const char *format, lch_type type, lochan_error *err) {
+    if (type.nanos)
+        return lch_fail(err, LOCHAN_UNSUPPORTED,
+                        "%s cannot store nanoseconds (%s); cast the column to microseconds", format,
+                        lch_type_name(type).text);
+    return LOCHAN_OK;
+}

@@ -11,11 +11,7 @@
 
 lochan_status lch_delta_stored_type(lch_type *type, lochan_error *err) {
     LCH_TRY(lch_nearest_spark_type("Delta", type, err));
-    if (type->nanos)
-        return lch_fail(err, LOCHAN_UNSUPPORTED,
-                        "Delta cannot store nanoseconds (%s); cast the column to microseconds",
-                        lch_type_name(*type).text);
-    return LOCHAN_OK;
+    return lch_need_microseconds("Delta", *type, err);
 }
 
 bool lch_delta_widens(lch_type from, lch_type to) {

@@ -3,24 +3,16 @@
 #include "codec/json.h"
 #include "file/avro/schema.h"
 #include "format/hudi/schema.h"
+#include "table/spark_types.h"
 
 #define DIGITS "0123456789"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_" DIGITS
 
 lochan_status lch_hudi_stored_type(lch_type *type, lochan_error *err) {
-    static const lch_type nearest[LCH_STRUCT + 1] = {
-        [LCH_INT8] = {LCH_INT32},   [LCH_INT16] = {LCH_INT32},
-        [LCH_UINT8] = {LCH_INT32},  [LCH_UINT16] = {LCH_INT32},
-        [LCH_UINT32] = {LCH_INT64}, [LCH_UINT64] = {LCH_DECIMAL, .precision = 20},
-        [LCH_HALF] = {LCH_FLOAT},   [LCH_FIXED] = {LCH_BINARY},
-        [LCH_UUID] = {LCH_STRING}};
-    if (type->kind == LCH_NULL || type->kind == LCH_TIME || type->nanos)
-        return lch_fail(err, LOCHAN_UNSUPPORTED,
-                        "Hudi cannot store the type %s; cast the column to another",
-                        lch_type_name(*type).text);
-    if (nearest[type->kind].kind != LCH_NULL)
-        *type = nearest[type->kind];
-    return LOCHAN_OK;
+    LCH_TRY(lch_nearest_spark_type("Hudi", type, err));
+    if (type->kind == LCH_INT8 || type->kind == LCH_INT16)
+        *type = LCH_TYPE(LCH_INT32);
+    return lch_need_microseconds("Hudi", *type, err);
 }
 
 bool lch_hudi_widens(lch_type from, lch_type to) {
