@@ -1,7 +1,10 @@
 #include "engine/difference.h"
 
+#include "base/map.h"
 #include "column/keys.h"
 #include "column/select.h"
+#include "engine/evolve.h"
+#include "engine/rewrite.h"
 #include "engine/shelves.h"
 
 /* The distinct rows of one bucket, and how many more of each the first side has than the second. */
@@ -83,8 +86,10 @@ done:
     return status;
 }
 
-lochan_status lch_cancel_common_rows(lch_context *ctx, lch_arena *arena, lch_source *sides[2],
-                                     size_t buckets, int64_t budget, lochan_error *err) {
+/* Replaces each side with the rows that it has more often than the other, in no order. It works
+ * through the rows in `buckets` parts, and holds `budget` bytes beside one part's distinct rows. */
+static lochan_status cancel_common_rows(lch_context *ctx, lch_arena *arena, lch_source *sides[2],
+                                        size_t buckets, int64_t budget, lochan_error *err) {
     const lch_field *schema = sides[0]->schema;
     lch_arena scratch = {0};
     lch_shelves *shelves[2];
@@ -104,4 +109,104 @@ lochan_status lch_cancel_common_rows(lch_context *ctx, lch_arena *arena, lch_sou
 done:
     lch_arena_free(&scratch);
     return status;
+}
+
+/* Where files know a column by its name, it keeps its id even through a rewrite for a new type. */
+static const lch_field *rewritten_field(const lch_format *format, const lch_field *now,
+                                        const lch_field *then) {
+    for (size_t i = 0; i < now->child_count; i++) {
+        const lch_field *field = &now->children[i];
+        int index = lch_field_child(then, field->name);
+        const lch_field *old = index < 0 ? NULL : &then->children[index];
+        if (!old || old->id != field->id)
+            continue;
+        bool reads =
+            lch_type_equal(old->type, field->type) || format->widens(old->type, field->type);
+        const lch_field *found = reads ? rewritten_field(format, field, old) : field;
+        if (found)
+            return found;
+    }
+    return NULL;
+}
+
+static bool shares_a_column(const lch_field *now, const lch_field *then) {
+    for (size_t i = 0; i < now->child_count; i++)
+        if (lch_field_by_id(then, now->children[i].id))
+            return true;
+    return false;
+}
+
+lochan_status lch_need_same_types(const lch_table *table, const lch_field *columns,
+                                  const lch_version *version, lochan_error *err) {
+    const lch_format *format = table->format;
+    if (!version->schema)
+        return LOCHAN_OK;
+    const lch_field *retyped = lch_retyped_field(columns, version->schema);
+    if (!retyped && format->widens)
+        retyped = rewritten_field(format, columns, version->schema);
+    if (retyped)
+        return lch_fail(err, LOCHAN_INVALID,
+                        "the column %s changed its type after version %lld; ask for the "
+                        "changes before and after that separately",
+                        retyped->name, (long long)version->id);
+    if (!shares_a_column(columns, version->schema))
+        return lch_fail(err, LOCHAN_INVALID,
+                        "the table's columns were replaced after version %lld; ask for the "
+                        "changes before and after that separately",
+                        (long long)version->id);
+    return LOCHAN_OK;
+}
+
+/* Narrows the request to the slices of `plan` that `other` lacks, or has with other overlays. */
+static lochan_status unshared_slices(lch_arena *arena, const lch_plan *plan, const lch_plan *other,
+                                     lch_scan_request *out, lochan_error *err) {
+    lch_map by_path = {0};
+    for (size_t i = 0; i < other->count; i++)
+        LCH_NEED(
+            lch_map_put(&by_path, arena, lch_span_of(other->slices[i]->path), other->slices[i]));
+    lch_slice **slices;
+    LCH_NEW(arena, slices, plan->count + 1);
+    *out = (lch_scan_request){.slices = slices};
+    for (size_t i = 0; i < plan->count; i++) {
+        lch_slice *twin = lch_map_get(&by_path, lch_span_of(plan->slices[i]->path));
+        if (!twin ||
+            lch_slices_fingerprint(&twin, 1) != lch_slices_fingerprint(&plan->slices[i], 1))
+            slices[out->slice_count++] = plan->slices[i];
+    }
+    return LOCHAN_OK;
+}
+
+/* A key table holds each row twice, as a key and as a vector. */
+static double weigh(const lch_scan_request *request, const lch_field *columns) {
+    double bytes = 0;
+    for (size_t i = 0; i < request->slice_count; i++)
+        bytes += 2 * lch_slice_weight(request->slices[i], columns);
+    return bytes;
+}
+
+lochan_status lch_version_difference(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                                     const lch_version *version, const lch_field *columns,
+                                     lch_source *sides[2], lochan_error *err) {
+    enum { MOST_BUCKETS = 4096 }; /* more would leave a handful of a batch's rows in each */
+    const lch_version *states[2] = {
+        version->has_parent ? lch_table_version(table, version->parent_id) : NULL, version};
+    lch_plan *plans[2];
+    lch_scan_request requests[2];
+    double bytes = 0;
+    for (size_t side = 0; side < 2; side++)
+        LCH_TRY(lch_table_plan(ctx, arena, table, &(lch_plan_request){states[side], columns},
+                               &plans[side], err));
+    for (size_t side = 0; side < 2; side++) {
+        LCH_TRY(unshared_slices(arena, plans[side], plans[1 - side], &requests[side], err));
+        LCH_TRY(lch_scan_open(ctx, arena, plans[side], &requests[side], &sides[side], err));
+        bytes += weigh(&requests[side], columns);
+        if (requests[side].slice_count)
+            LCH_TRY(lch_need_same_types(table, columns, states[side], err));
+    }
+    if (requests[0].slice_count && requests[1].slice_count) {
+        int64_t budget = ctx->memory_limit / 4 / ctx->threads + 1;
+        size_t buckets = (size_t)LCH_MIN(LCH_MAX(bytes, 0) / (double)budget + 1, MOST_BUCKETS);
+        LCH_TRY(cancel_common_rows(ctx, arena, sides, buckets, budget, err));
+    }
+    return LOCHAN_OK;
 }

@@ -1,9 +1,14 @@
-/* Compares two collections of rows. */
+/* What a version did to a table's rows, going by the slices that it and its parent do not share. */
 #pragma once
 
-#include "column/stream.h"
+#include "table/format.h"
 
-/* Replaces each side with the rows that it has more often than the other, in no order. It works
- * through the rows in `buckets` parts, and holds `budget` bytes beside one part's distinct rows. */
-lochan_status lch_cancel_common_rows(lch_context *ctx, lch_arena *arena, lch_source *sides[2],
-                                     size_t buckets, int64_t budget, lochan_error *err);
+/* Gives the rows that `version` lacks of its parent's, and then those that it has more, in the
+ * shape of `columns`. Rows that were only copied from one file to another cancel out. */
+lochan_status lch_version_difference(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                                     const lch_version *version, const lch_field *columns,
+                                     lch_source *sides[2], lochan_error *err);
+
+/* Fails unless the version's files can be read as `columns`, which are of a later version. */
+lochan_status lch_need_same_types(const lch_table *table, const lch_field *columns,
+                                  const lch_version *version, lochan_error *err);

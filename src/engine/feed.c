@@ -1,5 +1,7 @@
 #include "engine/feed.h"
 
+#include "engine/difference.h"
+
 #include <stddef.h>
 
 lch_value lch_change_type_value(lch_change_type type) {

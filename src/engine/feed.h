@@ -28,9 +28,3 @@ lochan_status lch_feed_write(lch_rewrite *rewrite, const lch_changed_rows *rows,
 /* Before a commit of several changes, writes the change files that the table owes, if any.
  * The rows of one version have no order, so they tell only the net effect. */
 lochan_status lch_feed_settle(lch_transaction *txn, lochan_error *err);
-
-/* The rows that `version` lacks of its parent's, and those that it has more, going by their slices.
- */
-lochan_status lch_version_difference(lch_context *ctx, lch_arena *arena, const lch_table *table,
-                                     const lch_version *version, const lch_field *columns,
-                                     lch_source *sides[2], lochan_error *err);

@@ -1,14 +1,9 @@
-/* Gives what each version changed: its change files if it has any, or else the slices that it and
- * its parent do not share. There, rows that were only copied from one file to another cancel out.
- */
-#include "base/map.h"
+/* Gives what each version changed: its change files if it has any, or else its difference from its
+ * parent. */
 #include "engine/difference.h"
-#include "engine/evolve.h"
 #include "engine/feed.h"
 #include "engine/maintain.h"
 #include "engine/unversioned.h"
-
-enum { GONE, CAME };
 
 typedef struct {
     lch_source base;
@@ -67,52 +62,6 @@ static lochan_status stamp_sides(const changes *source, lch_arena *arena,
     return LOCHAN_OK;
 }
 
-/* Where files know a column by its name, it keeps its id even through a rewrite for a new type. */
-static const lch_field *rewritten_field(const lch_format *format, const lch_field *now,
-                                        const lch_field *then) {
-    for (size_t i = 0; i < now->child_count; i++) {
-        const lch_field *field = &now->children[i];
-        int index = lch_field_child(then, field->name);
-        const lch_field *old = index < 0 ? NULL : &then->children[index];
-        if (!old || old->id != field->id)
-            continue;
-        bool reads =
-            lch_type_equal(old->type, field->type) || format->widens(old->type, field->type);
-        const lch_field *found = reads ? rewritten_field(format, field, old) : field;
-        if (found)
-            return found;
-    }
-    return NULL;
-}
-
-static bool shares_a_column(const lch_field *now, const lch_field *then) {
-    for (size_t i = 0; i < now->child_count; i++)
-        if (lch_field_by_id(then, now->children[i].id))
-            return true;
-    return false;
-}
-
-static lochan_status need_same_types(const changes *source, const lch_version *version,
-                                     lochan_error *err) {
-    const lch_format *format = source->table->format;
-    if (!version->schema)
-        return LOCHAN_OK;
-    const lch_field *retyped = lch_retyped_field(source->columns, version->schema);
-    if (!retyped && format->widens)
-        retyped = rewritten_field(format, source->columns, version->schema);
-    if (retyped)
-        return lch_fail(err, LOCHAN_INVALID,
-                        "the column %s changed its type after version %lld; ask for the "
-                        "changes before and after that separately",
-                        retyped->name, (long long)version->id);
-    if (!shares_a_column(source->columns, version->schema))
-        return lch_fail(err, LOCHAN_INVALID,
-                        "the table's columns were replaced after version %lld; ask for the "
-                        "changes before and after that separately",
-                        (long long)version->id);
-    return LOCHAN_OK;
-}
-
 /* Gives NULL if the version has no change files. */
 static lochan_status open_stored(const changes *source, lch_arena *arena,
                                  const lch_version *version, lch_source **out, lochan_error *err) {
@@ -134,81 +83,17 @@ static lochan_status open_stored(const changes *source, lch_arena *arena,
     LCH_TRY(status);
     if (!plan->count)
         return LOCHAN_OK;
-    LCH_TRY(need_same_types(source, version, err));
+    LCH_TRY(lch_need_same_types(table, source->columns, version, err));
     LCH_TRY(lch_scan_open(source->ctx, arena, plan, &(lch_scan_request){0}, out, err));
     return stamp_rows(source, arena, version, (lch_value){0}, out, err);
-}
-
-static lochan_status plan_version(const changes *source, lch_arena *arena,
-                                  const lch_version *version, lch_plan **out, lochan_error *err) {
-    lch_plan_request request = {.version = version, .schema = source->columns};
-    return lch_table_plan(source->ctx, arena, source->table, &request, out, err);
-}
-
-/* Narrows the request to the slices of `plan` that `other` lacks, or has with other overlays. */
-static lochan_status unshared_slices(lch_arena *arena, const lch_plan *plan, const lch_plan *other,
-                                     lch_scan_request *out, lochan_error *err) {
-    lch_map by_path = {0};
-    for (size_t i = 0; i < other->count; i++)
-        LCH_NEED(
-            lch_map_put(&by_path, arena, lch_span_of(other->slices[i]->path), other->slices[i]));
-    lch_slice **slices;
-    LCH_NEW(arena, slices, plan->count + 1);
-    *out = (lch_scan_request){.slices = slices};
-    for (size_t i = 0; i < plan->count; i++) {
-        lch_slice *twin = lch_map_get(&by_path, lch_span_of(plan->slices[i]->path));
-        if (!twin ||
-            lch_slices_fingerprint(&twin, 1) != lch_slices_fingerprint(&plan->slices[i], 1))
-            slices[out->slice_count++] = plan->slices[i];
-    }
-    return LOCHAN_OK;
-}
-
-/* A key table holds each row twice, as a key and as a vector. */
-static double weigh(const lch_scan_request *request, const lch_field *columns) {
-    double bytes = 0;
-    for (size_t i = 0; i < request->slice_count; i++)
-        bytes += 2 * lch_slice_weight(request->slices[i], columns);
-    return bytes;
-}
-
-static lochan_status open_sides(const changes *source, lch_arena *arena, const lch_version *version,
-                                lch_source *sides[2], lochan_error *err) {
-    enum { MOST_BUCKETS = 4096 }; /* more would leave a handful of a batch's rows in each */
-    const lch_version *states[2] = {
-        version->has_parent ? lch_table_version(source->table, version->parent_id) : NULL, version};
-    lch_plan *plans[2];
-    lch_scan_request requests[2];
-    double bytes = 0;
-    for (size_t side = 0; side < 2; side++)
-        LCH_TRY(plan_version(source, arena, states[side], &plans[side], err));
-    for (size_t side = 0; side < 2; side++) {
-        LCH_TRY(unshared_slices(arena, plans[side], plans[1 - side], &requests[side], err));
-        LCH_TRY(lch_scan_open(source->ctx, arena, plans[side], &requests[side], &sides[side], err));
-        bytes += weigh(&requests[side], source->columns);
-        if (requests[side].slice_count)
-            LCH_TRY(need_same_types(source, states[side], err));
-    }
-    if (requests[GONE].slice_count && requests[CAME].slice_count) {
-        int64_t budget = source->ctx->memory_limit / 4 / source->ctx->threads + 1;
-        size_t buckets = (size_t)LCH_MIN(LCH_MAX(bytes, 0) / (double)budget + 1, MOST_BUCKETS);
-        LCH_TRY(lch_cancel_common_rows(source->ctx, arena, sides, buckets, budget, err));
-    }
-    return LOCHAN_OK;
-}
-
-lochan_status lch_version_difference(lch_context *ctx, lch_arena *arena, const lch_table *table,
-                                     const lch_version *version, const lch_field *columns,
-                                     lch_source *sides[2], lochan_error *err) {
-    changes source = {.ctx = ctx, .table = table, .columns = columns};
-    return open_sides(&source, arena, version, sides, err);
 }
 
 static lochan_status open_difference(const changes *source, lch_arena *arena,
                                      const lch_version *version, lch_source **out,
                                      lochan_error *err) {
     lch_source *sides[2];
-    LCH_TRY(open_sides(source, arena, version, sides, err));
+    LCH_TRY(lch_version_difference(source->ctx, arena, source->table, version, source->columns,
+                                   sides, err));
     LCH_TRY(stamp_sides(source, arena, version, sides, err));
     return lch_source_chain(arena, sides, 2, out, err);
 }
