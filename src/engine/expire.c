@@ -1,7 +1,7 @@
-/* Chooses the versions to forget. */
-#include "engine/vacuum.h"
+#include "engine/expire.h"
 
 #include "base/map.h"
+#include "engine/alter.h"
 
 typedef struct {
     const lch_table *table;

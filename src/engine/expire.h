@@ -1,7 +1,7 @@
-/* The two halves of VACUUM. */
+/* The first half of VACUUM: choosing the versions to forget. */
 #pragma once
 
-#include "engine/maintain.h"
+#include "engine/transaction.h"
 
 /* Stages the expiry of the versions, tags and branches that no rule keeps at time `now_ms`. */
 lochan_status lch_expire(lch_transaction *txn, int64_t retention_ms, int64_t now_ms,
