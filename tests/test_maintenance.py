@@ -117,6 +117,15 @@ def test_vacuum_and_purge_spare_another_table_in_the_folder(lochan, home, place)
     assert len(list(home.rglob("*.parquet"))) == 1
 
 
+def test_vacuum_spares_a_hive_table_in_the_folder(lochan, home):
+    lochan.sql(f"""CREATE TABLE u (n INT, p INT) USING hive PARTITIONED BY (p) LOCATION '{home}/u';
+                   INSERT INTO u VALUES (9, 1); DELETE FROM t; VACUUM t {NOW}""")
+    orphan = plant(home / "data/g=1/a.parquet", 1000)
+    age_everything(home)
+    check(lochan, f"VACUUM t {NOW}", ("SELECT n FROM u", [(9,)]))
+    assert not orphan.exists()
+
+
 def test_vacuum_through_a_link_keeps_live_files(tmp_path):
     real = Lochan(tmp_path / "real", "--set", "type=hadoop")
     real.sql("CREATE TABLE t (n INT); INSERT INTO t VALUES (1)")

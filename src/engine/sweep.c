@@ -14,6 +14,13 @@ static lch_span folder_of(const char *path) {
     return (lch_span){path, (size_t)(lch_path_name(path) - path) - 1};
 }
 
+/* The folder just below the root that a normal path lies under, or else the root. */
+static lch_span tree_of(const lch_sweep *work, const char *path) {
+    size_t root = strlen(work->root);
+    const char *end = lch_path_inside(work->root, path) ? strchr(path + root + 1, '/') : NULL;
+    return end ? (lch_span){path, (size_t)(end - path)} : (lch_span){work->root, root};
+}
+
 lochan_status lch_sweep_list(lch_sweep *work, lochan_error *err) {
     LCH_NEED(work->root = lch_path_normal(work->arena, work->table->location));
     LCH_TRY(lch_storage_list(work->ctx, work->arena, work->root, true, &work->files,
@@ -135,6 +142,21 @@ static lochan_status is_shared(lch_sweep *work, bool *out, lochan_error *err) {
     return LOCHAN_OK;
 }
 
+static lochan_status note_own_trees(lch_sweep *work, lochan_error *err) {
+    const lch_table *table = work->table;
+    const char *next;
+    LCH_TRY(
+        table->format->place_file(work->arena, table, &(lch_spec){0}, NULL, "next", &next, err));
+    LCH_NEED(next = lch_path_normal(work->arena, next));
+    LCH_NEED(lch_map_put(&work->own_trees, work->arena, tree_of(work, next), &yes));
+    for (size_t i = 0; i < work->file_count; i++) {
+        const char *path = work->files[i].path;
+        if (has(&work->committed, path) || has(&work->needed, path))
+            LCH_NEED(lch_map_put(&work->own_trees, work->arena, tree_of(work, path), &yes));
+    }
+    return LOCHAN_OK;
+}
+
 static bool has_own_names(const lch_sweep *work, const char *path) {
     const lch_format *format = work->table->format;
     const char *start = path + strlen(work->root) + 1;
@@ -153,6 +175,9 @@ static bool looks_like_ours(const lch_sweep *work, const char *path) {
     lch_span folder = folder_of(path);
     if (folder.size > strlen(work->root) && lch_map_get(&work->own_folders, folder))
         return true;
+    /* Such a tree may be a Hive table, which nothing marks as one. */
+    if (folder.size > strlen(work->root) && !lch_map_get(&work->own_trees, tree_of(work, path)))
+        return false;
     return lch_ends_with(path, ".parquet") || lch_ends_with(path, ".avro") ||
            lch_ends_with(path, ".orc");
 }
@@ -188,6 +213,8 @@ lochan_status lch_sweep_choose(lch_sweep *work, int64_t orphan_cutoff_ms, lch_va
     LCH_NEED(work->metadata = lch_path_normal(work->arena, work->table->metadata_location));
     if (work->table->format->retained_files)
         set_log_aside(work);
+    if (!work->table->format->is_own_name)
+        LCH_TRY(note_own_trees(work, err));
     LCH_TRY(is_shared(work, &shared, err));
     if (shared)
         lch_notice(work->ctx,

@@ -23,7 +23,8 @@ typedef struct {
     lch_map committed, needed; /* paths, before and after the expiry */
     lch_map needed_names;      /* of needed files that the listing does not show under that path */
     lch_map own_folders;       /* those that directly hold a file of the table */
-    lch_map foreign_folders;   /* a verdict for each folder that was looked at */
+    lch_map own_trees; /* those just below the root that hold one at any depth, or get new ones */
+    lch_map foreign_folders; /* a verdict for each folder that was looked at */
 
     const char *metadata; /* the path of the table's newest metadata file */
     /* The chosen files, in two kinds. A state is a metadata file that is a table by itself. */
