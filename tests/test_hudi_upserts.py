@@ -302,3 +302,14 @@ def test_the_bounds_of_an_incremental_query(lochan, type_):
         (since(third), []),
     )
     assert "no longer" in lochan.error(since(first, second))
+
+
+@each_type
+def test_table_changes_leaves_out_rows_that_were_only_copied(lochan, type_):
+    check(lochan, *start(type_), "UPDATE t SET v = 'z' WHERE id = 1", "DELETE FROM t WHERE id = 2")
+    changes = f"SELECT id, v, _change_type FROM table_changes('t', {versions(lochan)[-2]})"
+    assert lochan.rows(changes) == [
+        (1, "a", "update_preimage"),
+        (1, "z", "update_postimage"),
+        (2, "b", "delete"),
+    ]

@@ -6,6 +6,13 @@
 #include "engine/evolve.h"
 #include "engine/rewrite.h"
 #include "engine/shelves.h"
+#include "table/keyed.h"
+
+typedef struct {
+    size_t *columns; /* by which rows are compared */
+    size_t column_count;
+    lch_shelves *shelves;
+} shelved_side;
 
 /* The distinct rows of one bucket, and how many more of each the first side has than the second. */
 typedef struct {
@@ -13,29 +20,44 @@ typedef struct {
     lch_buffer balances; /* int64 */
 } tally;
 
-static lochan_status shelve_batch(void *shelves, size_t worker, const lch_vector *batch,
-                                  lochan_error *err) {
-    (void)worker;
-    return lch_shelves_put_by_key(shelves, batch, batch, err);
+/* A copy of a row may be stamped anew, as with the name of its file, but it keeps its key. */
+static lochan_status choose_columns(lch_arena *arena, const lch_table *table,
+                                    const lch_field *schema, shelved_side *out, lochan_error *err) {
+    for (size_t i = 0; i < schema->child_count; i++)
+        if (!schema->children[i].stamped ||
+            (table->keying && schema->children[i].id == table->keying->row_key_id))
+            LCH_PUSH(arena, out->columns, out->column_count, i);
+    return LOCHAN_OK;
 }
 
-static lochan_status count_rows(tally *counts, const lch_vector *batch, uint32_t *numbers, int sign,
+static lochan_status shelve_batch(void *state, size_t worker, const lch_vector *batch,
+                                  lochan_error *err) {
+    (void)worker;
+    const shelved_side *side = state;
+    lch_vector *keys;
+    LCH_NEED(keys = lch_batch_pick(batch, side->columns, side->column_count));
+    lochan_status status = lch_shelves_put_by_key(side->shelves, batch, keys, err);
+    lch_vector_release(keys);
+    return status;
+}
+
+static lochan_status count_rows(tally *counts, const lch_vector *keys, uint32_t *numbers, int sign,
                                 lochan_error *err) {
-    LCH_TRY(lch_key_table_add(counts->rows, batch, numbers, err));
+    LCH_TRY(lch_key_table_add(counts->rows, keys, numbers, err));
     size_t growth = lch_key_table_count(counts->rows) * sizeof(int64_t) - counts->balances.size;
     char *room = lch_buffer_reserve(&counts->balances, growth);
     LCH_NEED(room);
     memset(room, 0, growth);
     counts->balances.size += growth;
     int64_t *balances = (int64_t *)counts->balances.data;
-    for (size_t row = 0; row < batch->length; row++)
+    for (size_t row = 0; row < keys->length; row++)
         balances[numbers[row]] += sign;
     return LOCHAN_OK;
 }
 
-static lochan_status keep_surplus(tally *counts, const lch_vector *batch, uint32_t *numbers,
-                                  int sign, lch_store *out, lochan_error *err) {
-    LCH_TRY(lch_key_table_find(counts->rows, batch, numbers, err));
+static lochan_status keep_surplus(tally *counts, const lch_vector *batch, const lch_vector *keys,
+                                  uint32_t *numbers, int sign, lch_store *out, lochan_error *err) {
+    LCH_TRY(lch_key_table_find(counts->rows, keys, numbers, err));
     int64_t *balances = (int64_t *)counts->balances.data;
     size_t count = 0;
     for (size_t row = 0; row < batch->length; row++) {
@@ -54,32 +76,34 @@ static lochan_status keep_surplus(tally *counts, const lch_vector *batch, uint32
 }
 
 /* Counts a shelf's rows, or with `out`, stores those in surplus. */
-static lochan_status visit_shelf(tally *counts, const lch_shelves *shelves, size_t bucket, int sign,
+static lochan_status visit_shelf(tally *counts, const shelved_side *side, size_t bucket, int sign,
                                  lch_store *out, lochan_error *err) {
-    for (size_t i = 0; i < lch_shelf_batches(shelves, bucket); i++) {
+    for (size_t i = 0; i < lch_shelf_batches(side->shelves, bucket); i++) {
         lch_vector *batch;
-        LCH_TRY(lch_shelf_get(shelves, bucket, i, &batch, err));
+        LCH_TRY(lch_shelf_get(side->shelves, bucket, i, &batch, err));
         uint32_t *numbers = lch_alloc_array(batch->length, sizeof *numbers);
-        lochan_status status = LCH_GOT(numbers);
-        if (numbers)
-            status = out ? keep_surplus(counts, batch, numbers, sign, out, err)
-                         : count_rows(counts, batch, numbers, sign, err);
+        lch_vector *keys = lch_batch_pick(batch, side->columns, side->column_count);
+        lochan_status status = LCH_GOT(numbers && keys);
+        if (status == LOCHAN_OK)
+            status = out ? keep_surplus(counts, batch, keys, numbers, sign, out, err)
+                         : count_rows(counts, keys, numbers, sign, err);
         lch_free(numbers);
+        lch_vector_release(keys);
         lch_vector_release(batch);
         LCH_TRY(status);
     }
     return LOCHAN_OK;
 }
 
-static lochan_status compare_bucket(lch_shelves *const shelves[2], size_t bucket,
+static lochan_status compare_bucket(const shelved_side sides[2], size_t bucket,
                                     lch_store *const surplus[2], lochan_error *err) {
     tally counts = {.rows = lch_key_table_new(true)};
     lochan_status status;
     LCH_CHECK(LCH_GOT(counts.rows));
-    LCH_CHECK(visit_shelf(&counts, shelves[0], bucket, 1, NULL, err));
-    LCH_CHECK(visit_shelf(&counts, shelves[1], bucket, -1, NULL, err));
-    LCH_CHECK(visit_shelf(&counts, shelves[0], bucket, 1, surplus[0], err));
-    status = visit_shelf(&counts, shelves[1], bucket, -1, surplus[1], err);
+    LCH_CHECK(visit_shelf(&counts, &sides[0], bucket, 1, NULL, err));
+    LCH_CHECK(visit_shelf(&counts, &sides[1], bucket, -1, NULL, err));
+    LCH_CHECK(visit_shelf(&counts, &sides[0], bucket, 1, surplus[0], err));
+    status = visit_shelf(&counts, &sides[1], bucket, -1, surplus[1], err);
 done:
     lch_key_table_free(counts.rows);
     lch_buffer_free(&counts.balances);
@@ -88,21 +112,24 @@ done:
 
 /* Replaces each side with the rows that it has more often than the other, in no order. It works
  * through the rows in `buckets` parts, and holds `budget` bytes beside one part's distinct rows. */
-static lochan_status cancel_common_rows(lch_context *ctx, lch_arena *arena, lch_source *sides[2],
-                                        size_t buckets, int64_t budget, lochan_error *err) {
+static lochan_status cancel_common_rows(lch_context *ctx, lch_arena *arena, const lch_table *table,
+                                        lch_source *sides[2], size_t buckets, int64_t budget,
+                                        lochan_error *err) {
     const lch_field *schema = sides[0]->schema;
     lch_arena scratch = {0};
-    lch_shelves *shelves[2];
+    shelved_side shelved[2] = {0};
     lch_store *surplus[2];
     lochan_status status;
     for (size_t side = 0; side < 2; side++) {
+        LCH_CHECK(choose_columns(&scratch, table, schema, &shelved[side], err));
         LCH_CHECK(lch_store_new(arena, budget / 4, &surplus[side], err));
-        LCH_CHECK(lch_shelves_new(&scratch, schema, buckets, budget / 4, &shelves[side], err));
-        LCH_CHECK(lch_source_consume(ctx, sides[side], shelve_batch, shelves[side], err));
+        LCH_CHECK(
+            lch_shelves_new(&scratch, schema, buckets, budget / 4, &shelved[side].shelves, err));
+        LCH_CHECK(lch_source_consume(ctx, sides[side], shelve_batch, &shelved[side], err));
     }
     for (size_t bucket = 0; bucket < buckets; bucket++) {
         LCH_CHECK(lch_context_check(ctx, err));
-        LCH_CHECK(compare_bucket(shelves, bucket, surplus, err));
+        LCH_CHECK(compare_bucket(shelved, bucket, surplus, err));
     }
     for (size_t side = 0; side < 2; side++)
         LCH_CHECK(lch_store_source(arena, surplus[side], schema, &sides[side], err));
@@ -206,7 +233,7 @@ lochan_status lch_version_difference(lch_context *ctx, lch_arena *arena, const l
     if (requests[0].slice_count && requests[1].slice_count) {
         int64_t budget = ctx->memory_limit / 4 / ctx->threads + 1;
         size_t buckets = (size_t)LCH_MIN(LCH_MAX(bytes, 0) / (double)budget + 1, MOST_BUCKETS);
-        LCH_TRY(cancel_common_rows(ctx, arena, sides, buckets, budget, err));
+        LCH_TRY(cancel_common_rows(ctx, arena, table, sides, buckets, budget, err));
     }
     return LOCHAN_OK;
 }
