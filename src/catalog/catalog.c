@@ -71,7 +71,7 @@ done:
     return status;
 }
 
-lch_catalog *lch_catalog_retain(lch_catalog *catalog) {
+static lch_catalog *retain_catalog(lch_catalog *catalog) {
     atomic_fetch_add(&catalog->references, 1);
     return catalog;
 }
@@ -86,8 +86,7 @@ static void release_catalog(void *catalog) {
 }
 
 lochan_status lch_catalog_keep(lch_arena *arena, lch_catalog *catalog, lochan_error *err) {
-    return LCH_GOT(!catalog ||
-                   lch_arena_defer(arena, release_catalog, lch_catalog_retain(catalog)));
+    return LCH_GOT(!catalog || lch_arena_defer(arena, release_catalog, retain_catalog(catalog)));
 }
 
 const char *lch_catalog_name(const lch_catalog *catalog) {

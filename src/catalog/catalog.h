@@ -14,7 +14,6 @@ typedef struct lch_catalog lch_catalog;
  * asks a REST catalog's server for its settings. */
 lochan_status lch_catalog_open(lch_context *ctx, const char *name, const lch_options *properties,
                                lch_catalog **out, lochan_error *err);
-lch_catalog *lch_catalog_retain(lch_catalog *catalog);
 void lch_catalog_release(lch_catalog *catalog); /* accepts NULL */
 
 /* Makes `arena` hold a reference of its own. Does nothing for a NULL catalog. */

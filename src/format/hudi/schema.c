@@ -3,13 +3,13 @@
 #include "codec/json.h"
 #include "file/avro/schema.h"
 
-const char *const lch_hudi_own_columns[] = {LCH_HUDI_COMMIT_TIME, "_hoodie_commit_seqno",
-                                            LCH_HUDI_RECORD_KEY, "_hoodie_partition_path",
-                                            "_hoodie_file_name"};
+static const char *const own_columns[LCH_HUDI_OWN_COLUMNS] = {
+    LCH_HUDI_COMMIT_TIME, "_hoodie_commit_seqno", LCH_HUDI_RECORD_KEY, "_hoodie_partition_path",
+    "_hoodie_file_name"};
 
 bool lch_hudi_is_own_column(const char *name) {
     for (size_t i = 0; i < LCH_HUDI_OWN_COLUMNS; i++)
-        if (lch_span_is(lch_span_of(name), lch_hudi_own_columns[i]))
+        if (lch_span_is(lch_span_of(name), own_columns[i]))
             return true;
     return false;
 }
@@ -19,7 +19,7 @@ static lochan_status add_own_columns(lch_arena *arena, lch_field *schema, lochan
     size_t count = 0;
     for (size_t i = 0; i < LCH_HUDI_OWN_COLUMNS; i++)
         LCH_PUSH(arena, columns, count,
-                 (lch_field){lch_hudi_own_columns[i], LCH_TYPE(LCH_STRING), .stamped = true});
+                 (lch_field){own_columns[i], LCH_TYPE(LCH_STRING), .stamped = true});
     for (size_t i = 0; i < schema->child_count; i++)
         if (!lch_hudi_is_own_column(schema->children[i].name))
             LCH_PUSH(arena, columns, count, schema->children[i]);

@@ -17,7 +17,6 @@ enum {
     LCH_HUDI_FILE_COLUMN,
     LCH_HUDI_OWN_COLUMNS
 };
-extern const char *const lch_hudi_own_columns[LCH_HUDI_OWN_COLUMNS];
 bool lch_hudi_is_own_column(const char *name);
 
 /* Makes the names of `numbered` keep the ids that they have there. */
