@@ -3,6 +3,8 @@
 #include "base/system.h"
 #include "codec/expansion.h"
 
+#include <stdatomic.h>
+
 #define MAGIC "Obj\1"
 #define MARKER_SIZE 16
 #define WRITTEN_BLOCK_BYTES 65536
@@ -136,7 +138,8 @@ static lochan_status find_codec(const char *name, lch_codec *out, lochan_error *
 
 lochan_status lch_avro_open_unparsed(lch_arena *arena, lch_span content, lch_avro_file *out,
                                      lochan_error *err) {
-    *out = (lch_avro_file){0};
+    *out = (lch_avro_file){.size = content.size};
+    LCH_NEW(arena, out->unpacked, 1);
     lch_avro_cursor cursor = lch_avro_cursor_of(content);
     if (!lch_span_equal(lch_avro_fixed(&cursor, strlen(MAGIC)), lch_span_of(MAGIC)))
         return lch_fail(err, LOCHAN_CORRUPT, "this is not an Avro file");
@@ -181,6 +184,8 @@ lochan_status lch_avro_block_open(const lch_avro_file *file, size_t index, lch_b
         LCH_TRY(unpack(file->codec, block->stored, scratch, err));
         records = lch_buffer_span(scratch);
     }
+    size_t sum = file->unpacked ? atomic_fetch_add(file->unpacked, records.size) + records.size : 0;
+    LCH_TRY(lch_check_expansion(LCH_MANIFEST, file->size, sum, err));
     if ((uint64_t)block->records > records.size && !(file->schema && file->schema->takes_no_bytes))
         return damaged(err);
     *out = lch_avro_cursor_of(records);
@@ -223,6 +228,7 @@ static lochan_status end_block(lch_avro_writer *writer, lochan_error *err) {
     lch_avro_put_long(&writer->file, writer->record_count);
     lch_avro_put_bytes(&writer->file, lch_buffer_span(&writer->packed));
     lch_buffer_add(&writer->file, writer->marker, MARKER_SIZE);
+    writer->unpacked += records.size;
     writer->records.size = 0;
     writer->record_count = 0;
     return lch_buffer_status(&writer->packed, err);
@@ -237,7 +243,8 @@ lochan_status lch_avro_writer_finish(lch_avro_writer *writer, lch_span *out, loc
     if (writer->record_count)
         LCH_TRY(end_block(writer, err));
     *out = lch_buffer_span(&writer->file);
-    return lch_buffer_status(&writer->file, err);
+    LCH_TRY(lch_buffer_status(&writer->file, err));
+    return lch_check_expansion(LCH_MANIFEST, out->size, writer->unpacked, err);
 }
 
 void lch_avro_writer_free(lch_avro_writer *writer) {

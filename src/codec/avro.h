@@ -139,6 +139,10 @@ typedef struct {
     lch_codec codec;
     lch_avro_block *blocks;
     size_t block_count;
+    size_t size;
+    /* The sum of the blocks opened so far, which has a manifest's limit. A reader that keeps
+     * nothing of earlier blocks sets it to NULL. */
+    _Atomic size_t *unpacked;
 } lch_avro_file;
 
 lochan_status lch_avro_open(lch_arena *arena, lch_span content, lch_avro_file *out,
@@ -157,6 +161,7 @@ lochan_status lch_avro_block_open(const lch_avro_file *file, size_t index, lch_b
 typedef struct {
     lch_buffer file, records, packed;
     int64_t record_count;
+    size_t unpacked;
     lch_codec codec;
     uint64_t marker[2];
 } lch_avro_writer;

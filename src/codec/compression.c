@@ -1,6 +1,7 @@
 #include "codec/compression.h"
 
 #include "base/bits.h"
+#include "codec/inflater.h"
 
 #include <brotli/decode.h>
 #include <libdeflate.h>
@@ -20,6 +21,9 @@
 
 #define HADOOP_HEADER 8 /* the plain size and the stored size */
 #define MAX_DEFLATE_LEVEL 12
+
+/* Longer content of unknown size is counted first, so that a bomb takes no more memory. */
+#define MOST_UNCOUNTED ((size_t)64 << 20)
 
 typedef struct {
     ZSTD_CCtx *zstd_writer;
@@ -357,16 +361,21 @@ static lochan_status inflate_all(lch_codec codec, lch_span input, size_t limit, 
 lochan_status lch_decompress_all(lch_codec codec, lch_span input, size_t limit, lch_buffer *out,
                                  lochan_error *err) {
     LCH_NEED(have_reader(codec));
-    if (codec == LCH_ZSTD)
-        return expand_all_zstd(input, limit, out, err);
-    if (codec == LCH_GZIP || codec == LCH_DEFLATE)
-        return inflate_all(codec, input, limit, out, err);
-
-    size_t size = input.size;
-    if (codec == LCH_SNAPPY)
-        snappy_uncompressed_length(input.data, input.size, &size);
-    if (!lch_could_decompress_to(codec, input, size))
-        return damaged(codec, err);
+    size_t size = input.size, start = out->size;
+    if (codec == LCH_ZSTD || codec == LCH_GZIP || codec == LCH_DEFLATE) {
+        size_t uncounted = LCH_MIN(limit, MOST_UNCOUNTED);
+        lochan_status status = codec == LCH_ZSTD ? expand_all_zstd(input, uncounted, out, err)
+                                                 : inflate_all(codec, input, uncounted, out, err);
+        if (status != LOCHAN_UNSUPPORTED || uncounted == limit)
+            return status;
+        out->size = start;
+        LCH_TRY(lch_inflated_size(codec, input, limit, &size, err));
+    } else {
+        if (codec == LCH_SNAPPY)
+            snappy_uncompressed_length(input.data, input.size, &size);
+        if (!lch_could_decompress_to(codec, input, size))
+            return damaged(codec, err);
+    }
     if (size > limit)
         return too_large(codec, limit, err);
     char *room = lch_buffer_reserve(out, size);

@@ -12,6 +12,8 @@ static const struct {
     [LCH_PARQUET_PAGE] = {"Parquet page", MEGABYTES(256), MEGABYTES(2048)},
     /* Blocks have about 64 KB, unless one record is larger. */
     [LCH_AVRO_BLOCK] = {"block of Avro", MEGABYTES(64), MEGABYTES(1024)},
+    /* All its blocks together, since what they hold is kept. */
+    [LCH_MANIFEST] = {"manifest", MEGABYTES(64), SIZE_MAX},
     /* Those of very old tables reach a few hundred megabytes. Parsed, JSON takes far more. */
     [LCH_METADATA_FILE] = {"metadata file", MEGABYTES(16), MEGABYTES(1024)},
 };

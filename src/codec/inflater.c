@@ -10,6 +10,8 @@
 #include <zstd_errors.h>
 
 #define GZIP_WINDOW (MAX_WBITS + 16) /* how zlib is told to expect a gzip header */
+#define RAW_WINDOW (-MAX_WBITS)      /* or no header */
+#define COUNTED_PIECE (256 << 10)
 
 struct lch_inflater {
     ZSTD_DStream *zstd; /* NULL for gzip */
@@ -17,23 +19,27 @@ struct lch_inflater {
     bool complete;
 };
 
-lochan_status lch_inflater_open(lch_span start, lch_inflater **out, lochan_error *err) {
-    uint32_t magic = start.size >= LCH_INFLATER_MAGIC ? lch_load32(start.data) : 0;
-    bool zstd = magic == ZSTD_MAGICNUMBER ||
-                (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
-    *out = NULL;
-    if (!zstd && (magic & 0xffff) != 0x8b1f)
-        return LOCHAN_OK;
+static lochan_status open_as(lch_codec codec, lch_inflater **out, lochan_error *err) {
     lch_inflater *inflater = lch_alloc_zeroed(1, sizeof *inflater);
     LCH_NEED(inflater);
-    if (zstd)
+    int window = codec == LCH_GZIP ? GZIP_WINDOW : RAW_WINDOW;
+    if (codec == LCH_ZSTD)
         inflater->zstd = ZSTD_createDStream();
-    if (zstd ? !inflater->zstd : inflateInit2(&inflater->gzip, GZIP_WINDOW) != Z_OK) {
+    if (codec == LCH_ZSTD ? !inflater->zstd : inflateInit2(&inflater->gzip, window) != Z_OK) {
         lch_free(inflater);
         return lch_no_memory(err);
     }
     *out = inflater;
     return LOCHAN_OK;
+}
+
+lochan_status lch_inflater_open(lch_span start, lch_inflater **out, lochan_error *err) {
+    uint32_t magic = start.size >= LCH_INFLATER_MAGIC ? lch_load32(start.data) : 0;
+    *out = NULL;
+    if (magic == ZSTD_MAGICNUMBER ||
+        (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START)
+        return open_as(LCH_ZSTD, out, err);
+    return (magic & 0xffff) == 0x8b1f ? open_as(LCH_GZIP, out, err) : LOCHAN_OK;
 }
 
 static lochan_status run_zstd(lch_inflater *inflater, lch_span *input, char *out, size_t capacity,
@@ -93,4 +99,23 @@ void lch_inflater_close(lch_inflater *inflater) {
     else if (inflater)
         inflateEnd(&inflater->gzip);
     lch_free(inflater);
+}
+
+lochan_status lch_inflated_size(lch_codec codec, lch_span input, size_t most, size_t *out,
+                                lochan_error *err) {
+    lch_inflater *inflater = NULL;
+    char *piece = lch_alloc(COUNTED_PIECE);
+    lochan_status status;
+    *out = 0;
+    LCH_CHECK(LCH_GOT(piece));
+    LCH_CHECK(open_as(codec, &inflater, err));
+    for (size_t size = 1; (size || input.size) && *out <= most; *out += size) {
+        if (codec == LCH_DEFLATE && inflater->complete) /* part of a checksum may follow */
+            break;
+        LCH_CHECK(lch_inflater_run(inflater, &input, piece, COUNTED_PIECE, &size, err));
+    }
+done:
+    lch_inflater_close(inflater);
+    lch_free(piece);
+    return status;
 }

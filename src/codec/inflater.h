@@ -1,7 +1,7 @@
 /* Decompresses a gzip or zstd stream of any length, a piece at a time. */
 #pragma once
 
-#include "base/span.h"
+#include "codec/compression.h"
 
 #define LCH_INFLATER_MAGIC 4 /* the bytes that tell whether a stream is compressed */
 
@@ -17,3 +17,7 @@ lochan_status lch_inflater_run(lch_inflater *inflater, lch_span *input, char *ou
 
 bool lch_inflater_complete(const lch_inflater *inflater); /* whether the stream may end here */
 void lch_inflater_close(lch_inflater *inflater);          /* accepts NULL */
+
+/* Counts the bytes that zstd, gzip or raw deflate holds, and keeps none. Stops once past `most`. */
+lochan_status lch_inflated_size(lch_codec codec, lch_span input, size_t most, size_t *out,
+                                lochan_error *err);

@@ -11,16 +11,24 @@ static void release(void *value) {
 
 static lochan_status parse(lch_span text, json_object **out, lochan_error *err) {
     if (text.size >= INT_MAX)
-        return lch_fail(err, LOCHAN_UNSUPPORTED, "the JSON is larger than the limit of 2 GiB");
+        return lch_fail(err, LOCHAN_UNSUPPORTED, "the JSON is larger than the limit of 2 GB");
     json_tokener *tokener = json_tokener_new_ex(MAX_JSON_DEPTH);
     LCH_NEED(tokener);
     json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
     *out = json_tokener_parse_ex(tokener, text.data, (int)text.size);
     enum json_tokener_error problem = json_tokener_get_error(tokener);
+    size_t end = json_tokener_get_parse_end(tokener);
     json_tokener_free(tokener);
+    /* When memory runs out, json-c 0.16 stops with success and gives the value that it was in. */
+    if (problem == json_tokener_success && end < text.size && text.data[end]) {
+        json_object_put(*out);
+        return lch_no_memory(err);
+    }
     if (json_object_is_type(*out, json_type_object) || json_object_is_type(*out, json_type_array))
         return LOCHAN_OK;
     json_object_put(*out);
+    if (problem == json_tokener_error_depth)
+        return lch_fail(err, LOCHAN_CORRUPT, "the JSON is nested over %d deep", MAX_JSON_DEPTH);
     return lch_fail(err, LOCHAN_CORRUPT, "invalid JSON: %s",
                     problem == json_tokener_success    ? "expected an object or an array"
                     : problem == json_tokener_continue ? "it ends too soon"

@@ -21,6 +21,9 @@
 #define MOST_HEADERS 256
 #define LARGEST_BODY ((size_t)2 << 30) /* held in memory; far above any metadata file */
 #define LARGEST_ERROR_BODY ((size_t)1 << 20)
+/* A gzipped body may expand as far as a gzipped metadata file. */
+#define ALWAYS_UNPACKED ((size_t)16 << 20)
+#define MOST_EXPANSION 200
 
 /* Each handle keeps its own connections, and serves one request at a time. */
 static struct {
@@ -67,6 +70,7 @@ typedef struct {
     CURL *curl;
     lch_buffer body;
     size_t filled; /* of request->into */
+    size_t seen;   /* of any other body, unpacked */
     int sends;     /* libcurl sends again by itself when a reused connection dies */
     curl_off_t moved;
     int64_t moved_at_us;
@@ -76,13 +80,30 @@ typedef struct {
     char cause[CURL_ERROR_SIZE];
 } transfer;
 
+/* Refuses a body by the length that it announces, or else once it gets too long. */
+static lochan_status count_body(transfer *self, size_t size, lochan_error *err) {
+    lch_span host = lch_http_host(self->request->url);
+    curl_off_t announced = 0, sent = 0;
+    curl_easy_getinfo(self->curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &announced);
+    curl_easy_getinfo(self->curl, CURLINFO_SIZE_DOWNLOAD_T, &sent);
+    self->seen += size;
+    if (self->seen > LARGEST_BODY || announced > (curl_off_t)LARGEST_BODY)
+        return lch_fail(err, LOCHAN_IO, "the reply from %.*s is over the limit of %zu GB",
+                        LCH_SHOW(host), LARGEST_BODY >> 30);
+    if (self->seen > ALWAYS_UNPACKED && (curl_off_t)self->seen / MOST_EXPANSION > sent)
+        return lch_fail(err, LOCHAN_IO, "the reply from %.*s unpacks to over %d times its size",
+                        LCH_SHOW(host), MOST_EXPANSION);
+    return LOCHAN_OK;
+}
+
 static lochan_status store_body(transfer *self, const char *data, size_t size, lochan_error *err) {
     const lch_http_request *request = self->request;
     long status = 0;
     curl_easy_getinfo(self->curl, CURLINFO_RESPONSE_CODE, &status);
     bool is_success = status / 100 == 2, is_direct = is_success && request->into;
-    if (is_direct ? size > request->into_size - self->filled
-                  : size > LARGEST_BODY - self->body.size)
+    if (!is_direct)
+        LCH_TRY(count_body(self, size, err));
+    else if (size > request->into_size - self->filled)
         return lch_fail(err, LOCHAN_IO, "the reply from %.*s is too long",
                         LCH_SHOW(lch_http_host(request->url)));
     if (is_direct) {

@@ -10,6 +10,7 @@
 
 #define DEFAULT_TAIL ((size_t)64 << 10)
 #define MOST_AHEAD ((int64_t)64 << 20)
+#define DOCUMENT_LIMIT ((int64_t)2 << 30)
 
 struct lch_input {
     int descriptor;
@@ -98,13 +99,16 @@ void lch_input_close(lch_input *input) {
     lch_free(input);
 }
 
-lochan_status lch_storage_read(lch_context *ctx, lch_arena *arena, const char *path, lch_span *out,
-                               lochan_error *err) {
-    if (lch_path_is_remote(path))
+static lochan_status read_whole(lch_context *ctx, lch_arena *arena, const char *path, int64_t limit,
+                                lch_span *out, lochan_error *err) {
+    if (lch_path_is_remote(path)) /* a reply has its own limit */
         return lch_s3_read(ctx, arena, path, out, err);
     lch_input *input = NULL;
     LCH_TRY(lch_input_open(ctx, path, &input, err));
     lochan_status status;
+    if (input->size >= limit)
+        LCH_CHECK(lch_fail(err, LOCHAN_UNSUPPORTED, "%s is over the limit of %" PRId64 " GB", path,
+                           limit >> 30));
     size_t size = (size_t)input->size;
     char *content = lch_arena_bytes(arena, size + 1 + LCH_PADDING);
     LCH_CHECK(LCH_GOT(content));
@@ -114,4 +118,14 @@ lochan_status lch_storage_read(lch_context *ctx, lch_arena *arena, const char *p
 done:
     lch_input_close(input);
     return status;
+}
+
+lochan_status lch_storage_read(lch_context *ctx, lch_arena *arena, const char *path, lch_span *out,
+                               lochan_error *err) {
+    return read_whole(ctx, arena, path, INT64_MAX, out, err);
+}
+
+lochan_status lch_storage_read_document(lch_context *ctx, lch_arena *arena, const char *path,
+                                        lch_span *out, lochan_error *err) {
+    return read_whole(ctx, arena, path, DOCUMENT_LIMIT, out, err);
 }

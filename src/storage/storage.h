@@ -61,6 +61,10 @@ lochan_status lch_storage_glob(lch_context *ctx, lch_arena *arena, const char *p
 lochan_status lch_storage_read(lch_context *ctx, lch_arena *arena, const char *path, lch_span *out,
                                lochan_error *err);
 
+/* The same for a file that is parsed as one document. Refuses 2 GB or more before reading it. */
+lochan_status lch_storage_read_document(lch_context *ctx, lch_arena *arena, const char *path,
+                                        lch_span *out, lochan_error *err);
+
 /* Writes a new file and the folders above it. It is not durable before lch_storage_sync. */
 lochan_status lch_storage_write(lch_context *ctx, const char *path, lch_span content,
                                 lochan_error *err);

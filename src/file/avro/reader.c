@@ -215,6 +215,7 @@ lochan_status lch_avro_data_rows(lch_avro_data *file, const lch_field *wanted, l
 
 static lochan_status decode_header(lch_avro_data *file, lch_span content, lochan_error *err) {
     LCH_TRY(lch_avro_open(&file->arena, content, &file->container, err));
+    file->container.unpacked = NULL;
     return lch_avro_fields(&file->arena, file->container.schema, &file->schema, err);
 }
 

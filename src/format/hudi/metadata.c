@@ -85,7 +85,7 @@ lochan_status lch_hudi_read_document(lch_context *ctx, lch_arena *arena, const c
                                      json_object **out, lochan_error *err) {
     lch_span content;
     *out = NULL;
-    LCH_TRY(lch_storage_read(ctx, arena, path, &content, err));
+    LCH_TRY(lch_storage_read_document(ctx, arena, path, &content, err));
     if (!content.size)
         return LOCHAN_OK;
     return lch_error_at(err,

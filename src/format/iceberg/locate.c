@@ -226,7 +226,7 @@ static lochan_status find_file(lch_context *ctx, lch_arena *arena, const lch_add
 
 lochan_status lch_metadata_read(lch_context *ctx, lch_arena *arena, const char *path, lch_span *out,
                                 lochan_error *err) {
-    LCH_TRY(lch_storage_read(ctx, arena, path, out, err));
+    LCH_TRY(lch_storage_read_document(ctx, arena, path, out, err));
     if (!lch_starts_with(out->data, "\x1f\x8b"))
         return LOCHAN_OK;
     lch_buffer text = {0};
