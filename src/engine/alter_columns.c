@@ -11,6 +11,8 @@ typedef struct {
     lch_change change;
     bool edited;
     lch_write_result *result;
+    const lch_field *grown; /* the children that were last moved to more room */
+    size_t room;
 } draft;
 
 static lochan_status start_draft(draft *work, lochan_error *err) {
@@ -106,14 +108,17 @@ static lochan_status new_field(lch_transaction *txn, const lch_field *field, int
     return LOCHAN_OK;
 }
 
-static lochan_status append_child(lch_arena *arena, lch_field *parent, const lch_field *child,
+static lochan_status append_child(draft *work, lch_field *parent, const lch_field *child,
                                   lochan_error *err) {
-    lch_field *children;
-    LCH_NEW(arena, children, parent->child_count + 1);
-    for (size_t i = 0; i < parent->child_count; i++)
-        children[i] = parent->children[i];
-    children[parent->child_count++] = *child;
-    parent->children = children;
+    if (!parent->children || parent->children != work->grown || parent->child_count == work->room) {
+        lch_field *children;
+        work->room = 2 * parent->child_count + 1;
+        LCH_NEW(&work->txn->arena, children, work->room);
+        for (size_t i = 0; i < parent->child_count; i++)
+            children[i] = parent->children[i];
+        work->grown = parent->children = children;
+    }
+    parent->children[parent->child_count++] = *child;
     return LOCHAN_OK;
 }
 
@@ -163,7 +168,7 @@ static lochan_status add_field(draft *work, lch_field *parent, const lch_field *
     lch_field added;
     LCH_TRY(new_field(work->txn, field, &work->last_id, &added, err));
     work->edited = true;
-    return append_child(&work->txn->arena, parent, &added, err);
+    return append_child(work, parent, &added, err);
 }
 
 static lochan_status add_column(draft *work, const lch_column_edit *edit, lochan_error *err) {

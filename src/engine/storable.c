@@ -1,6 +1,7 @@
 #include "engine/storable.h"
 
 #include "base/map.h"
+#include "column/limits.h"
 #include "expr/expr.h"
 
 /* Gives the name in the form in which the format tells it from others. */
@@ -23,6 +24,7 @@ static lochan_status make_storable(lch_arena *arena, const lch_format *format, l
     lch_map names = {0};
     if (!parent->child_count)
         return lch_fail(err, LOCHAN_INVALID, "a table or a struct needs at least one column");
+    LCH_TRY(lch_check_column_count(parent->child_count, err));
     for (lch_field *field = parent->children; field < parent->children + parent->child_count;
          field++) {
         lch_span name = lch_span_of(field->name);

@@ -9,9 +9,23 @@ static bool qualifies(const lch_scope *scope, size_t column, const char *qualifi
     return !qualifier || (own && lch_span_is(lch_span_of(own), qualifier));
 }
 
+lochan_status lch_scope_index(lch_arena *arena, lch_scope *scope, lochan_error *err) {
+    const lch_field *schema = scope->schema;
+    for (size_t i = 0; i < schema->child_count; i++) {
+        lch_span name = lch_span_of(schema->children[i].name);
+        bool repeats = lch_map_get(&scope->by_name, name); /* the schema stands for several */
+        LCH_NEED(
+            lch_map_put(&scope->by_name, arena, name, repeats ? schema : &schema->children[i]));
+    }
+    return LOCHAN_OK;
+}
+
 /* Like lch_field_child, among the columns that have `qualifier`, or among all if it is NULL. */
 static int find_column(const lch_scope *scope, const char *qualifier, const char *name) {
     const lch_field *schema = scope->schema;
+    const lch_field *known = lch_map_get(&scope->by_name, lch_span_of(name));
+    if (known && known != schema && qualifies(scope, (size_t)(known - schema->children), qualifier))
+        return (int)(known - schema->children);
     int found = LCH_NO_CHILD;
     for (int exact = 1; exact >= 0 && found == LCH_NO_CHILD; exact--) {
         for (size_t i = 0; i < schema->child_count; i++) {
@@ -179,7 +193,8 @@ lochan_status lch_expr_bind(lch_arena *arena, const lch_expr *expr, const lch_sc
         LCH_NEW(arena, arguments, expr->argument_count);
     for (size_t i = 0; i < expr->argument_count; i++)
         LCH_TRY(lch_expr_bind(arena, expr->arguments[i], scope, &arguments[i], err));
-    LCH_TRY(lch_expr_blame(written, bind_node(arena, expr, scope, arguments, bound, err), err));
+    lochan_status status = bind_node(arena, expr, scope, arguments, bound, err);
+    LCH_TRY(scope && scope->tentative ? status : lch_expr_blame(written, status, err));
     *out = bound;
     return LOCHAN_OK;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/context.h"
+#include "base/map.h"
 #include "expr/cast.h"
 
 /* The most levels in a tree. Each term of a + b + c adds one, but ANDs, ORs and lists are flat. */
@@ -105,7 +106,12 @@ typedef struct {
      * index of the child to use instead, or LCH_NO_CHILD. */
     int (*find_missing)(void *state, const lch_field *parent, const char *name);
     void *state;
+    bool tentative;  /* errors do not quote the statement, which takes a pass over its text */
+    lch_map by_name; /* empty until lch_scope_index */
 } lch_scope;
+
+/* Lets a statement that names many columns find each without a search. */
+lochan_status lch_scope_index(lch_arena *arena, lch_scope *scope, lochan_error *err);
 
 /* Resolves names and types, and folds constants. `expr` stays unbound and can be bound again. The
  * result points into the schema. `scope` is NULL where there are no columns. */

@@ -13,34 +13,88 @@ static bool holds(int place, lch_span text, lch_span part) {
            0;
 }
 
-/* On a mismatch only the latest % takes one more character, so time is at worst the product of the
- * two lengths. */
-static bool is_like(lch_span text, lch_span pattern, char escape) {
-    size_t at = 0, next = 0, retry_at = 0, retry_next = SIZE_MAX;
-    while (at < text.size) {
-        bool more = next < pattern.size;
-        bool escaped = more && pattern.data[next] == escape && next + 1 < pattern.size;
-        char wanted = more ? pattern.data[next + escaped] : '\0';
-        if (more && !escaped && wanted == '%') {
-            retry_next = ++next;
-            retry_at = at;
-        } else if (more && !escaped && wanted == '_') {
-            at += lch_utf8_step((lch_span){text.data + at, text.size - at});
-            next++;
-        } else if (more && wanted == text.data[at]) {
-            at++;
-            next += 1 + escaped;
-        } else if (retry_next != SIZE_MAX) {
-            retry_at += lch_utf8_step((lch_span){text.data + retry_at, text.size - retry_at});
-            at = retry_at;
-            next = retry_next;
-        } else {
-            return false;
-        }
+static void advance(lch_span *text, size_t bytes) {
+    *text = (lch_span){text->data + bytes, text->size - bytes};
+}
+
+static bool take_percents(lch_span *pattern) {
+    size_t size = pattern->size;
+    while (pattern->size && pattern->data[0] == '%')
+        advance(pattern, 1);
+    return pattern->size < size;
+}
+
+/* A part of a pattern that has no %, and so matches a fixed number of characters. */
+typedef struct {
+    lch_span pattern;
+    char escape;
+    size_t characters;
+    size_t plain; /* its bytes before the first _ or escape */
+} stretch;
+
+/* Stops early if the stretch has over `most` characters, since it then matches nowhere. */
+static stretch take_stretch(lch_span *pattern, char escape, size_t most) {
+    stretch part = {.escape = escape, .plain = SIZE_MAX};
+    size_t at = 0;
+    for (; at < pattern->size && pattern->data[at] != '%' && part.characters <= most; at++) {
+        if (pattern->data[at] == '_' || pattern->data[at] == escape)
+            part.plain = LCH_MIN(part.plain, at);
+        at += pattern->data[at] == escape && at + 1 < pattern->size;
+        part.characters += !lch_utf8_continues(pattern->data[at]);
     }
-    while (next < pattern.size && pattern.data[next] == '%')
-        next++;
-    return next == pattern.size;
+    part.pattern = (lch_span){pattern->data, at};
+    part.plain = LCH_MIN(part.plain, at);
+    advance(pattern, at);
+    return part;
+}
+
+/* Takes a match off the start of `text`, if it has one there. */
+static bool take_match(lch_span *text, const stretch *part) {
+    lch_span rest = *text, pattern = part->pattern;
+    for (size_t at = 0; at < pattern.size; at++) {
+        bool any = pattern.data[at] == '_';
+        at += pattern.data[at] == part->escape && at + 1 < pattern.size;
+        if (!rest.size || (!any && rest.data[0] != pattern.data[at]))
+            return false;
+        advance(&rest, any ? lch_utf8_step(rest) : 1);
+    }
+    *text = rest;
+    return true;
+}
+
+static bool take_first_match(lch_span *text, const stretch *part) {
+    for (; text->size >= LCH_MAX(part->characters, 1); advance(text, lch_utf8_step(*text))) {
+        const char *found = memmem(text->data, text->size, part->pattern.data, part->plain);
+        if (!found)
+            return false;
+        advance(text, (size_t)(found - text->data));
+        if (take_match(text, part))
+            return true;
+    }
+    return false;
+}
+
+static bool ends_with_match(lch_span text, const stretch *part) {
+    size_t start = text.size;
+    for (size_t left = part->characters; left && start;)
+        left -= !lch_utf8_continues(text.data[--start]);
+    advance(&text, start);
+    return take_match(&text, part);
+}
+
+/* The earliest match of each stretch leaves the most text to the rest, so none is tried again. */
+static bool is_like(lch_span text, lch_span pattern, char escape) {
+    stretch part = take_stretch(&pattern, escape, text.size);
+    if (!take_match(&text, &part))
+        return false;
+    while (take_percents(&pattern)) {
+        part = take_stretch(&pattern, escape, text.size);
+        if (!pattern.size)
+            return ends_with_match(text, &part);
+        if (!take_first_match(&text, &part))
+            return false;
+    }
+    return !text.size;
 }
 
 static char escape_of(const lch_expr *like) {
@@ -78,15 +132,8 @@ static lochan_status take_plain(lch_arena *arena, lch_span *pattern, char escape
         text[size++] = pattern->data[at++];
     }
     *plain = (lch_span){text, size};
-    *pattern = (lch_span){pattern->data + at, pattern->size - at};
+    advance(pattern, at);
     return LOCHAN_OK;
-}
-
-static bool take_percents(lch_span *pattern) {
-    size_t size = pattern->size;
-    while (pattern->size && pattern->data[0] == '%')
-        *pattern = (lch_span){pattern->data + 1, pattern->size - 1};
-    return pattern->size < size;
 }
 
 static lochan_status bind_like(lch_arena *arena, lch_expr *call, lochan_error *err) {

@@ -147,24 +147,34 @@ lochan_status lch_bind_set(lch_arena *arena, lch_expr *set, lochan_error *err) {
     return become_set(arena, set, flat, err);
 }
 
+static bool fits_set(const lch_expr *item, lch_type type) {
+    return lch_can_move(type, type) && lch_is_literal(item) &&
+           (!item->value.present || lch_can_move(item->type, type));
+}
+
+/* Items that no set can hold are compared one by one, after the set of the others. */
 static lochan_status bind_in(lch_arena *arena, lch_expr *call, lochan_error *err) {
-    const lch_expr *operand = call->arguments[0], **tests;
-    size_t count = call->argument_count - 1;
-    bool constant = lch_can_move(operand->type, operand->type);
-    for (size_t i = 1; i <= count; i++) {
-        const lch_expr *item = call->arguments[i];
-        constant &= lch_is_literal(item) &&
-                    (!item->value.present || lch_can_move(item->type, operand->type));
-    }
-    if (constant)
+    const lch_expr *operand = call->arguments[0], **listed, **tests;
+    size_t listed_count = 0, test_count = 1;
+    LCH_NEW(arena, listed, call->argument_count);
+    listed[listed_count++] = operand;
+    for (size_t i = 1; i < call->argument_count; i++)
+        if (fits_set(call->arguments[i], operand->type))
+            listed[listed_count++] = call->arguments[i];
+    if (listed_count == call->argument_count)
         return collect_values(arena, call, err);
+
     LCH_TRY(lch_expr_check_repeat(operand, err));
-    LCH_NEW(arena, tests, count);
-    for (size_t i = 0; i < count; i++) {
-        const lch_expr *pair[] = {operand, call->arguments[i + 1]};
-        LCH_TRY(lch_bind_call(arena, "=", pair, 2, &tests[i], err));
+    LCH_NEW(arena, tests, call->argument_count);
+    LCH_TRY(listed_count > 1
+                ? lch_bind_call(arena, "in", listed, listed_count, tests, err)
+                : lch_bind_literal(arena, LCH_TYPE(LCH_BOOL), LCH_INTEGER(false), tests, err));
+    for (size_t i = 1; i < call->argument_count; i++) {
+        const lch_expr *pair[] = {operand, call->arguments[i]};
+        if (!fits_set(pair[1], operand->type))
+            LCH_TRY(lch_bind_call(arena, "=", pair, 2, &tests[test_count++], err));
     }
-    return lch_rebind(arena, call, "or", tests, count, err);
+    return lch_rebind(arena, call, "or", tests, test_count, err);
 }
 
 const lch_function lch_set_functions[] = {

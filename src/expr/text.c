@@ -1,10 +1,14 @@
 /* Functions of strings. Positions count characters from 1, or bytes in a BINARY. */
+#include "base/bits.h"
 #include "expr/function.h"
 #include "expr/unicode.h"
 
-/* The longest string that repeat, pad or replace makes: far above any real value, and small enough
- * that one mistyped number cannot take the machine's memory. */
+/* The longest string that a function makes out of shorter ones: far above any real value, and small
+ * enough that one mistyped number cannot take the machine's memory. */
 #define MAX_MADE_BYTES (256 << 20)
+
+#define SEARCHES_BEFORE_BITMAP 1000 /* which take about as long as clearing it */
+#define CODE_POINTS (1 << 21)       /* all that lch_utf8_decode can give */
 
 static lch_span after(lch_span text, size_t bytes) {
     return (lch_span){text.data + bytes, text.size - bytes};
@@ -68,6 +72,34 @@ static lch_span last_character(lch_span text) {
     return after(text, start);
 }
 
+/* The characters to trim. Once they have been searched often, they are marked in a bitmap. */
+typedef struct {
+    lch_span characters;
+    lch_buffer *room;
+    size_t searches;
+    uint8_t *bitmap;
+} character_set;
+
+static uint32_t first_point(lch_span text) {
+    return lch_utf8_decode((lch_span){text.data, lch_utf8_step(text)});
+}
+
+static void fill_bitmap(character_set *set) {
+    set->bitmap = (uint8_t *)lch_buffer_reserve(set->room, CODE_POINTS / 8);
+    if (!set->bitmap)
+        return;
+    memset(set->bitmap, 0, CODE_POINTS / 8);
+    for (lch_span rest = set->characters; rest.size; rest = after(rest, lch_utf8_step(rest)))
+        lch_bit_put(set->bitmap, first_point(rest), true);
+}
+
+static bool is_among(character_set *set, lch_span character) {
+    if (set->searches++ == SEARCHES_BEFORE_BITMAP)
+        fill_bitmap(set);
+    return set->bitmap ? lch_bit(set->bitmap, first_point(character))
+                       : find(set->characters, character) != SIZE_MAX;
+}
+
 enum { LEFT = 1, RIGHT = 2, TEXT_FIRST = 4 };
 
 /* trim([characters,] text), but btrim(text [, characters]). */
@@ -75,11 +107,12 @@ static lochan_status row_trim(const lch_row *in, lch_value *out, lochan_error *e
     (void)err;
     size_t place = in->variant & TEXT_FIRST ? 0 : in->count - 1;
     lch_span text = in->arguments[place].bytes;
-    lch_span unwanted = in->count > 1 ? in->arguments[!place].bytes : lch_span_of(" ");
+    character_set unwanted = {in->count > 1 ? in->arguments[!place].bytes : lch_span_of(" "),
+                              in->text};
     while ((in->variant & LEFT) && text.size &&
-           find(unwanted, (lch_span){text.data, lch_utf8_step(text)}) != SIZE_MAX)
+           is_among(&unwanted, (lch_span){text.data, lch_utf8_step(text)}))
         text = after(text, lch_utf8_step(text));
-    while ((in->variant & RIGHT) && text.size && find(unwanted, last_character(text)) != SIZE_MAX)
+    while ((in->variant & RIGHT) && text.size && is_among(&unwanted, last_character(text)))
         text.size -= last_character(text).size;
     out->bytes = text;
     return LOCHAN_OK;
@@ -111,11 +144,26 @@ static lochan_status row_end(const lch_row *in, lch_value *out, lochan_error *er
     return LOCHAN_OK;
 }
 
-static lochan_status row_concat(const lch_row *in, lch_value *out, lochan_error *err) {
-    (void)out, (void)err;
-    for (size_t i = 0; i < in->count; i++)
+/* Joins the arguments from `first` on that are not NULL. */
+static lochan_status join(const lch_row *in, size_t first, lch_span separator, lochan_error *err) {
+    lch_wide size = -(lch_wide)separator.size;
+    for (size_t i = first; i < in->count; i++)
+        if (in->arguments[i].present)
+            size += separator.size + in->arguments[i].bytes.size;
+    LCH_TRY(check_size(in, size, err));
+    for (size_t i = first, added = 0; i < in->count; i++) {
+        if (!in->arguments[i].present)
+            continue;
+        if (added++ && separator.size)
+            add_span(in->text, separator);
         add_span(in->text, in->arguments[i].bytes);
+    }
     return LOCHAN_OK;
+}
+
+static lochan_status row_concat(const lch_row *in, lch_value *out, lochan_error *err) {
+    (void)out;
+    return join(in, 0, lch_span_of(""), err);
 }
 
 /* BINARY only if all are. */
@@ -129,26 +177,27 @@ static lochan_status bind_concat(lch_arena *arena, lch_expr *call, lochan_error 
 }
 
 static lochan_status row_concat_ws(const lch_row *in, lch_value *out, lochan_error *err) {
-    (void)err;
     out->present = in->arguments[0].present;
-    for (size_t i = 1, added = 0; i < in->count && out->present; i++) {
-        if (!in->arguments[i].present)
-            continue;
-        if (added++)
-            add_span(in->text, in->arguments[0].bytes);
-        add_span(in->text, in->arguments[i].bytes);
-    }
-    return LOCHAN_OK;
+    return out->present ? join(in, 1, in->arguments[0].bytes, err) : LOCHAN_OK;
+}
+
+static lch_wide replaced_size(lch_span text, lch_span old, lch_span with) {
+    lch_wide size = text.size;
+    for (size_t at; old.size && (at = find(text, old)) != SIZE_MAX;
+         text = after(text, at + old.size))
+        size += (lch_wide)with.size - old.size;
+    return size;
 }
 
 static lochan_status row_replace(const lch_row *in, lch_value *out, lochan_error *err) {
     (void)out;
     lch_span text = in->arguments[0].bytes, old = in->arguments[1].bytes;
+    lch_span with = in->count > 2 ? in->arguments[2].bytes : lch_span_of("");
+    if ((lch_wide)text.size * with.size > MAX_MADE_BYTES) /* else it cannot get that long */
+        LCH_TRY(check_size(in, replaced_size(text, old, with), err));
     for (size_t at; old.size && (at = find(text, old)) != SIZE_MAX;) {
         add_span(in->text, (lch_span){text.data, at});
-        if (in->count > 2)
-            add_span(in->text, in->arguments[2].bytes);
-        LCH_TRY(check_size(in, in->text->size, err));
+        add_span(in->text, with);
         text = after(text, at + old.size);
     }
     add_span(in->text, text);
@@ -165,8 +214,15 @@ static lochan_status row_reverse(const lch_row *in, lch_value *out, lochan_error
 static lochan_status add_copies(const lch_row *in, lch_span text, int64_t count,
                                 lochan_error *err) {
     LCH_TRY(check_size(in, (lch_wide)text.size * count, err));
-    for (int64_t i = 0; i < count && text.size; i++)
-        add_span(in->text, text);
+    if (count <= 0 || !text.size)
+        return LOCHAN_OK;
+    size_t size = text.size * (size_t)count;
+    char *copies = lch_buffer_reserve(in->text, size);
+    LCH_NEED(copies);
+    memcpy(copies, text.data, text.size);
+    for (size_t made = text.size; made < size; made *= 2)
+        memcpy(copies + made, copies, LCH_MIN(made, size - made));
+    in->text->size += size;
     return LOCHAN_OK;
 }
 
@@ -234,17 +290,18 @@ static lochan_status row_split_part(const lch_row *in, lch_value *out, lochan_er
 static lochan_status row_ascii(const lch_row *in, lch_value *out, lochan_error *err) {
     (void)err;
     lch_span text = in->arguments->bytes;
-    out->integer = text.size ? lch_utf8_decode((lch_span){text.data, lch_utf8_step(text)}) : 0;
+    out->integer = text.size ? first_point(text) : 0;
     return LOCHAN_OK;
 }
 
 static lochan_status row_hex(const lch_row *in, lch_value *out, lochan_error *err) {
-    (void)out, (void)err;
+    (void)out;
     if (in->call->arguments[0]->type.kind == LCH_INT64) {
         lch_buffer_printf(in->text, "%llX", (unsigned long long)in->arguments->integer);
         return LOCHAN_OK;
     }
     lch_span bytes = in->arguments->bytes;
+    LCH_TRY(check_size(in, (lch_wide)2 * bytes.size, err));
     for (size_t i = 0; i < 2 * bytes.size; i++)
         lch_buffer_byte(in->text,
                         "0123456789ABCDEF"[(uint8_t)bytes.data[i / 2] >> (i % 2 ? 0 : 4) & 15]);

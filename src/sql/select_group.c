@@ -179,7 +179,7 @@ static lochan_status replace_loose_column(lch_grouping *grouping, const lch_expr
         return status;
     }
     if (!bound)
-        return err->status;
+        return lch_expr_blame(expr, err->status, err);
     return lch_run_fail(grouping->selection->run, expr->at, err,
                         "column %s is neither in GROUP BY nor inside an aggregate: add it to GROUP "
                         "BY, or use one such as max(%s)",
@@ -197,8 +197,9 @@ static lochan_status replace_grouped(void *state, const lch_expr *expr, const lc
 
     /* What does not bind over the input may hold an alias. If not, it fails again later. */
     const lch_expr *bound;
-    lochan_status status =
-        lch_expr_bind(selection->run->arena, expr, &selection->scope, &bound, err);
+    lch_scope scope = selection->scope;
+    scope.tentative = true;
+    lochan_status status = lch_expr_bind(selection->run->arena, expr, &scope, &bound, err);
     if (status == LOCHAN_NO_MEMORY)
         return status;
     if (status != LOCHAN_OK)

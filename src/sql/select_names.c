@@ -127,6 +127,7 @@ lochan_status lch_selection_start(lch_selection *selection, lochan_error *err) {
                                    .qualifier = name.count ? name.names[name.count - 1] : NULL,
                                    .find_missing = find_former_name,
                                    .state = selection};
+    LCH_TRY(lch_scope_index(selection->run->arena, &selection->scope, err));
     if (!select->item_count)
         LCH_TRY(add_star(selection, &(lch_select_item){0}, err));
     for (size_t i = 0; i < select->item_count; i++)
