@@ -223,6 +223,8 @@ def test_notices_say_what_was_decided(lochan, save):
     ("content", "notice"),
     [
         ("d\n1/31/24\n", "if '1/31/24' is a date, give --date-format"),
+        ("n\n1.5\n(7.75)\n", "if '(7.75)' is a negative number"),
+        ("n\n1\n7-\n", "if '7-' is a negative number"),
         ("a,1\nb,2\n", "--no-header"),
     ],
 )

@@ -195,6 +195,25 @@ static void explain_short_years(lch_context *ctx, const lch_text_column *column)
                    LCH_SHOW(example->text));
 }
 
+/* Says what a column of numbers with an accountant's (12) or 12- lacks. */
+static void explain_signs(lch_context *ctx, const lch_text_column *column) {
+    lch_spelling lenient = {.type = LCH_TYPE(LCH_DOUBLE), .declared = true};
+    if (first_misfit(column, lenient))
+        return;
+    for (size_t i = 0; i < column->example_count; i++) {
+        const lch_text_example *example = &column->examples[i];
+        lch_span text = lch_span_trim(example->text);
+        if (!text.size || (text.data[0] != '(' && text.data[text.size - 1] != '-'))
+            continue;
+        lch_notice(ctx,
+                   "%s, line %lld: column %s is read as STRING: if '%.*s' is a negative number, "
+                   "give the column's type with --schema",
+                   example->place.file, (long long)example->place.line, column->name,
+                   LCH_SHOW(text));
+        return;
+    }
+}
+
 static bool has_values(const lch_text_column *column) {
     for (size_t i = 0; i < column->example_count; i++)
         if (!lch_spells_null(column->examples[i].text))
@@ -226,6 +245,7 @@ static lochan_status choose_scalar(inference *state, lch_text_column *column, lo
     if (seen == LCH_SEEN_PLAIN) {
         explain_text(state->columns->ctx, column);
         explain_short_years(state->columns->ctx, column);
+        explain_signs(state->columns->ctx, column);
     }
     return LOCHAN_OK;
 }

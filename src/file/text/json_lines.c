@@ -3,6 +3,10 @@
 #include "file/text/json_tokens.h"
 #include "file/text/split.h"
 
+/* In an array, the two bytes of {} can stand for thousands of NULLs. */
+#define MOST_NULL_BYTES (128 << 20) /* in one row */
+#define BATCH_NULL_BYTES (32 << 20) /* a batch with more ends early */
+
 /* Takes the next line that is not blank. */
 static bool next_line(const lch_text_chunk *chunk, size_t *offset, lch_span *out) {
     while (*offset < chunk->text.size) {
@@ -106,10 +110,29 @@ lochan_status lch_json_lines_sample(lch_text_columns *columns, const lch_text_ch
 typedef struct {
     lch_json_tokens tokens;
     lch_buffer scratch;
+    size_t null_bytes; /* of this row */
 } json_reader;
 
 static lochan_status add_value(json_reader *reader, const lch_text_column *column,
                                lch_builder *builder, lochan_error *err);
+
+static size_t size_of_null(const lch_builder *builder) {
+    size_t size = lch_has_offsets(builder->type) ? sizeof(int32_t) : lch_type_width(builder->type);
+    for (size_t i = 0; builder->type.kind == LCH_STRUCT && i < builder->child_count; i++)
+        size += size_of_null(&builder->children[i]);
+    return size + 1;
+}
+
+static lochan_status add_null(json_reader *reader, lch_builder *builder, lochan_error *err) {
+    reader->null_bytes += size_of_null(builder);
+    if (reader->null_bytes > MOST_NULL_BYTES)
+        return lch_fail(err, LOCHAN_UNSUPPORTED,
+                        "the NULLs of one row take over %d MB: if an object's keys are data, "
+                        "declare it as a MAP with --schema",
+                        MOST_NULL_BYTES >> 20);
+    lch_builder_null(builder);
+    return LOCHAN_OK;
+}
 
 static lochan_status add_text(json_reader *reader, const lch_text_column *column, lch_span text,
                               lch_builder *builder, lochan_error *err) {
@@ -147,7 +170,7 @@ static lochan_status add_members(json_reader *reader, const lch_text_column *col
     }
     for (size_t i = 0; i < column->child_count; i++)
         if (builder->children[i].length == builder->length)
-            lch_builder_null(&builder->children[i]);
+            LCH_TRY(add_null(reader, &builder->children[i], err));
     return LOCHAN_OK;
 }
 
@@ -167,10 +190,8 @@ static lochan_status add_value(json_reader *reader, const lch_text_column *colum
                                lch_builder *builder, lochan_error *err) {
     lch_json_token token = lch_json_next_value(&reader->tokens);
     lch_kind kind = column->spelling.type.kind;
-    if (token.kind == LCH_JSON_NULL) {
-        lch_builder_null(builder);
-        return LOCHAN_OK;
-    }
+    if (token.kind == LCH_JSON_NULL)
+        return add_null(reader, builder, err);
     if (token.kind == LCH_JSON_OBJECT && kind == LCH_STRUCT) {
         LCH_TRY(add_members(reader, column, builder, err));
     } else if (token.kind == LCH_JSON_OBJECT && kind == LCH_MAP) {
@@ -189,6 +210,7 @@ static lochan_status add_value(json_reader *reader, const lch_text_column *colum
 static lochan_status add_document(json_reader *reader, const lch_text_column *column, lch_span text,
                                   lch_builder *builder, lochan_error *err) {
     reader->tokens.cursor = lch_json_cursor_over(text);
+    reader->null_bytes = 0;
     lochan_status status = add_value(reader, column, builder, err);
     /* Broken JSON is the cause of whatever else went wrong. */
     if (status == LOCHAN_OK || reader->tokens.problem || reader->tokens.unescaped.failed)
@@ -214,7 +236,7 @@ lochan_status lch_json_lines_read(const lch_text_columns *columns, const lch_fie
                                   lochan_error *err) {
     json_reader reader = {0};
     lch_builder builder = {0};
-    size_t most = lch_text_batch_rows(columns);
+    size_t most = lch_text_batch_rows(columns), null_bytes = 0;
     lochan_status status;
     *out = NULL;
     LCH_CHECK(lch_builder_init(&builder, schema, err));
@@ -224,6 +246,8 @@ lochan_status lch_json_lines_read(const lch_text_columns *columns, const lch_fie
             status = add_document(&reader, &columns->root, line, &builder, err);
         if (status != LOCHAN_OK)
             LCH_CHECK(lch_text_error_at(err, status, lch_chunk_place(chunk, line.data)));
+        if ((null_bytes += reader.null_bytes) > BATCH_NULL_BYTES)
+            break;
     }
     if (builder.length > 0)
         status = lch_builder_finish(&builder, out, err);
