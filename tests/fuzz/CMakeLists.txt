@@ -13,8 +13,8 @@ target_include_directories(lochan_seeder PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(lochan_seeder PRIVATE lochan_static PkgConfig::libedit)
 wrap(lochan_seeder ${transparent})
 
-add_executable(lochan_fuzzer archive.c codecs.c main.c messages.c mutate.c sandbox.c statements.c
-               transparent.c)
+add_executable(lochan_fuzzer archive.c codecs.c main.c messages.c mutate.c rest.c sandbox.c
+               statements.c transparent.c)
 target_include_directories(lochan_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(lochan_fuzzer PRIVATE -fno-sanitize=fuzzer-no-link)
 target_link_libraries(lochan_fuzzer PRIVATE lochan_static)

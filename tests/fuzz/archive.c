@@ -2,6 +2,8 @@
 
 #include "storage/storage.h"
 
+#include <utime.h>
+
 #define MARK_SIZE (sizeof ENTRY_MARK - 1)
 
 static const char *next_mark(const char *at, const char *end) {
@@ -48,7 +50,11 @@ void archive_extract(const archive *files) {
     for (size_t i = 0; i < files->count; i++) {
         const char *path = lch_arena_text(&arena, files->entries[i].name);
         require(path, "memory for a name");
-        lch_storage_write(&ctx, path, files->entries[i].content, &ignored);
+        bool written =
+            lch_storage_write(&ctx, path, files->entries[i].content, &ignored) == LOCHAN_OK;
+        /* Hudi rolls back a pending write only once it is old. */
+        if (written && (lch_ends_with(path, "requested") || lch_ends_with(path, "inflight")))
+            utime(path, &(struct utimbuf){0});
     }
     lch_arena_free(&arena);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "storage/http.h"
 
 #include <lochan/lochan.h>
 
@@ -52,8 +53,15 @@ void restart_random(void);
 /* statements.c */
 
 lochan_catalog *open_catalog(void);
+void watch_catalog(lochan_catalog *catalog); /* checks notices, and cancels what runs long */
+void run_script(lochan_catalog *catalog, const archive *files);
 void print_rows(lochan_catalog *catalog, struct ArrowArrayStream *rows, const char *format);
 void check_status(lochan_status status, const lochan_error *error);
+
+/* rest.c */
+
+/* Stands in for the HTTP client. Aborts in any other target. */
+void answer_request(lch_arena *arena, const lch_http_request *request, lch_http_reply *reply);
 
 /* The targets. */
 
@@ -61,6 +69,7 @@ void fuzz_statements(const archive *files);
 void fuzz_thrift(const archive *files);
 void fuzz_roaring(const archive *files);
 void fuzz_avro(const archive *files);
+void fuzz_rest(const archive *files);
 void fuzz_messages(const archive *files);
 void record_messages(const archive *files);
 

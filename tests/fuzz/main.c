@@ -17,11 +17,11 @@ static const struct {
     const char *name;
     void (*run)(const archive *files);
 } targets[] = {
-    {"thrift", fuzz_thrift},       {"roaring", fuzz_roaring},  {"avro", fuzz_avro},
-    {"parquet", fuzz_statements},  {"text", fuzz_statements},  {"sql", fuzz_statements},
-    {"iceberg", fuzz_statements},  {"delta", fuzz_statements}, {"hudi", fuzz_statements},
-    {"hudi_log", fuzz_statements}, {"hive", fuzz_statements},  {"messages", fuzz_messages},
-    {"record", record_messages},
+    {"thrift", fuzz_thrift},       {"roaring", fuzz_roaring},   {"avro", fuzz_avro},
+    {"parquet", fuzz_statements},  {"text", fuzz_statements},   {"sql", fuzz_statements},
+    {"iceberg", fuzz_statements},  {"delta", fuzz_statements},  {"hudi", fuzz_statements},
+    {"hudi_log", fuzz_statements}, {"hive", fuzz_statements},   {"messages", fuzz_messages},
+    {"rest", fuzz_rest},           {"record", record_messages},
 };
 
 bool verbose;

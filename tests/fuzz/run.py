@@ -15,7 +15,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 from seeds import Seeds
 
-TARGETS = ["sql", "iceberg", "delta", "hudi", "hudi_log", "hive", "messages"]
+TARGETS = ["sql", "iceberg", "delta", "hudi", "hudi_log", "hive", "messages", "rest"]
 TARGETS += ["parquet", "text", "avro", "roaring", "thrift"]
 LIMITS = [
     "-max_len=131072",

@@ -4,7 +4,6 @@
 
 #include "base/hash.h"
 #include "base/system.h"
-#include "storage/http.h"
 #include "storage/storage.h"
 
 #include <errno.h>
@@ -98,9 +97,9 @@ bool WRAPPED(lch_path_is_remote)(const char *location) {
 lochan_status WRAPPED(lch_http_send)(lch_context *ctx, lch_arena *arena,
                                      const lch_http_request *request, lch_http_reply *reply,
                                      lochan_error *err) {
-    (void)ctx, (void)arena, (void)request, (void)reply, (void)err;
-    require(false, "no input leads to a request");
-    return LOCHAN_IO;
+    LCH_TRY(lch_context_check(ctx, err));
+    answer_request(arena, request, reply);
+    return LOCHAN_OK;
 }
 
 /* There is no other writer to wait for. */

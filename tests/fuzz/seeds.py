@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import os
 import random
 import re
 import struct
@@ -19,7 +20,9 @@ import hudi_tables
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pyroaring
+import pytest
 import zstandard
+from iceberg_files import Directory
 from lochan_command import ROOT
 
 HERE = "/proc/self/cwd"
@@ -81,6 +84,16 @@ def create(columns, using, partitioning="", properties=None):
 def without_old_metadata(files):
     versions = [name for name in files if name.endswith(".metadata.json")]
     return {name: content for name, content in files.items() if name not in versions[:-1]}
+
+
+def as_plain_avro(content):
+    """A file of one block, which the seeder marked in place of compressing it."""
+    marker = content[-16:]
+    header, block, _ = content.split(marker)
+    stored = io.BytesIO(block)
+    count, records = (fastavro.schemaless_reader(stored, kind) for kind in ("long", "bytes"))
+    block = hudi_tables.datum("long", count) + hudi_tables.datum("bytes", records[2:])
+    return header.replace(b"\x0edeflate", b"\x08null") + marker + block + marker
 
 
 def in_many_forms(table):
@@ -277,7 +290,21 @@ class Seeds:
                 setup = [line.replace("{t}", "t") for line in create(PLAIN, using, "name")]
                 yield pack({}, [*setup, *group.splitlines()])
 
+    def with_equality_deletes(self):
+        with self.folder() as folder, pytest.MonkeyPatch.context() as patch:
+            patch.chdir(folder)  # where the paths in its metadata lead
+            overlaying = {"write.delete.mode": "merge-on-read"}
+            self.run(folder, [*create(PLAIN, "iceberg", "", overlaying), DELETE])
+            for path in folder.rglob("*.avro"):
+                path.write_bytes(as_plain_avro(path.read_bytes()))
+            table = Directory(None, folder / "t")
+            table.delete_by_equality(Path(HERE, "t/data/equal.parquet"), [1, None, 9])
+            return without_old_metadata(files_in(folder))
+
     def iceberg(self):
+        files = self.with_equality_deletes()
+        for use in USES:
+            yield pack(files, use, fuzzing(r"\.avro|equal"))
         overlaying = {"write.delete.mode": "merge-on-read", "write.update.mode": "merge-on-read"}
         evolving = [
             "ALTER TABLE {t} ADD PARTITION FIELD truncate(2, name)",
@@ -359,7 +386,25 @@ class Seeds:
         keyed = {"type": kind, "primaryKey": "id"}
         return self.table(*create(columns, "hudi", "name", keyed), DELETE, "UPDATE {t} SET ts = ts")
 
+    def hudi_rollbacks(self):
+        """A write that was abandoned, then its rollback when done, and when only planned."""
+        with self.folder() as folder:
+            self.run(folder, [*create(PLAIN, "hudi", "name", {"primaryKey": "id"}), INSERT])
+            timeline = folder / "t/.hoodie/timeline"
+            max(timeline.glob("*_*.commit")).unlink()
+            for path in timeline.iterdir():
+                os.utime(path, (0, 0))
+            yield files_in(folder)
+            self.run(folder, [INSERT])
+            yield files_in(folder)
+            (done,) = timeline.glob("*.rollback")
+            done.unlink()
+            yield files_in(folder)
+
     def hudi(self):
+        for files in self.hudi_rollbacks():
+            yield pack(files, [INSERT, "DESCRIBE HISTORY {t}"], fuzzing("rollback|requested"))
+            yield pack(files, [INSERT, SCAN], fuzzing("rollback", NAME_FUZZED))
         changes = ["SELECT * FROM hudi_table_changes({t}, 'latest_state', 'earliest')"]
         for files in [
             *map(self.handmade_hudi, (6, 9)),
@@ -386,6 +431,40 @@ class Seeds:
         declared = f"CREATE TABLE h (id INT) PARTITIONED BY (y INT, k STRING) LOCATION {TABLE}"
         for use in ([SCAN + " WHERE y > 1"], [declared, "MSCK REPAIR TABLE h", "SELECT * FROM h"]):
             yield pack(files, use, lambda name: NAME_FUZZED)
+
+    def rest(self):
+        files = without_old_metadata(self.table(*create(PLAIN, "iceberg", "name")))
+        (name,) = (name for name in files if name.endswith(".metadata.json"))
+        vended = {"s3.access-key-id": "k", "s3.session-token-expires-at-ms": "1"}
+        table = {
+            "metadata-location": f"{HERE}/{name}",
+            "metadata": json.loads(files.pop(name)),
+            "config": {"token": "own"},
+            "storage-credentials": [{"prefix": "s3://b", "config": vended}],
+        }
+        settings = {"defaults": {"header.a": "b"}, "overrides": {"prefix": "p"}, "endpoints": []}
+        opening = {
+            "POST-tokens": {"access_token": "secret-token", "expires_in": 9},
+            "GET-config": settings,
+            "GET-namespaces": {"namespaces": [["db"], ["db", "a"]]},
+            "GET-db": {"properties": {"a": "b"}},
+        }
+        listed = {"identifiers": [{"namespace": ["db"], "name": "t"}], "next-page-token": None}
+        refusal = {"error": {"message": "no", "type": "BadRequestException", "code": 400}}
+        for replies, statement in [
+            ({}, "SHOW NAMESPACES"),
+            ({"GET-tables": listed}, "SHOW TABLES IN db"),
+            ({}, "DESCRIBE NAMESPACE db"),
+            ({"GET-t": table}, "SELECT * FROM db.t"),
+            ({"GET-t": table, "POST-t": table}, "INSERT INTO db.t (id) VALUES (7)"),
+            ({"GET-t": table, "POST-t": refusal}, "ALTER TABLE db.t ADD COLUMN more INT"),
+            ({"POST-tables": table, "POST-t": table}, f"CREATE TABLE db.t ({PLAIN})"),
+        ]:
+            answers = {
+                key: f"{400 if reply is refusal else 200}\n{json.dumps(reply)}".encode()
+                for key, reply in (opening | replies).items()
+            }
+            yield pack(files | answers, [statement], fuzzing("^(GET|POST)-"))
 
     def messages(self):
         mapped = {"delta.enableDeletionVectors": "true", "delta.columnMapping.mode": "name"}

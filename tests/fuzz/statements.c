@@ -19,12 +19,16 @@ static void check_notice(void *user, const char *message) {
     require(lch_utf8_valid(lch_span_of(message)), "a notice in UTF-8");
 }
 
+void watch_catalog(lochan_catalog *catalog) {
+    lochan_catalog_observe(catalog, check_notice, has_had_enough, NULL);
+}
+
 lochan_catalog *open_catalog(void) {
     lochan_catalog *catalog;
     const char *const *properties = OPTIONS("type", "sql", "uri", "", "warehouse", HERE, "threads",
                                             "1", "memory-limit", "64MB");
     require(lochan_catalog_open("default", properties, &catalog, NULL) == LOCHAN_OK, "a catalog");
-    lochan_catalog_observe(catalog, check_notice, has_had_enough, NULL);
+    watch_catalog(catalog);
     return catalog;
 }
 
@@ -45,10 +49,9 @@ void print_rows(lochan_catalog *catalog, struct ArrowArrayStream *rows, const ch
     close(sink);
 }
 
-void fuzz_statements(const archive *files) {
+void run_script(lochan_catalog *catalog, const archive *files) {
     static const char *const formats[] = {"json", "csv", "table", "parquet"};
     lch_arena arena = {0};
-    lochan_catalog *catalog = open_catalog();
     char *script = lch_arena_text(&arena, archive_find(files, "script"));
     archive_extract(files);
     for (const char *line; (line = strsep(&script, "\n")) && !ran_long();) {
@@ -59,6 +62,11 @@ void fuzz_statements(const archive *files) {
         if (rows.release)
             print_rows(catalog, &rows, formats[strlen(line) % LCH_COUNT(formats)]);
     }
-    lochan_catalog_free(catalog);
     lch_arena_free(&arena);
+}
+
+void fuzz_statements(const archive *files) {
+    lochan_catalog *catalog = open_catalog();
+    run_script(catalog, files);
+    lochan_catalog_free(catalog);
 }
