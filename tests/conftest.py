@@ -3,6 +3,7 @@
 import os
 
 import pytest
+from capped_command import Capped
 from lochan_command import COMMAND, ROOT, Lochan  # noqa: F401
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
@@ -14,3 +15,8 @@ for variable in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
 @pytest.fixture
 def lochan(tmp_path):
     return Lochan(tmp_path / "warehouse")
+
+
+@pytest.fixture
+def capped(tmp_path):
+    return Capped(tmp_path / "warehouse")
