@@ -24,6 +24,13 @@ def test_long_strings(capped, name):
     assert capped.value(f"SELECT {CONDITIONS[name]}") is True
 
 
+def test_a_function_stops_at_the_first_row_that_does_not_fit(capped):
+    rows = ", ".join(f"({i})" for i in range(60_000))
+    query = f"SELECT max(repeat('x', 10000000 + col1)) FROM VALUES {rows}"
+    scarce = {"ASAN_OPTIONS": "exitcode=70:allocator_may_return_null=1:max_allocation_size_mb=100"}
+    assert "out of memory" in capped.refusal(query, env=scarce)
+
+
 def test_like_agrees_with_a_regular_expression(lochan):
     def words(letters, longest):
         sizes = range(longest + 1)

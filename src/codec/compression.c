@@ -93,7 +93,7 @@ static struct libdeflate_decompressor *get_inflater(void) {
     return contexts->inflater;
 }
 
-const char *lch_codec_name(lch_codec codec) {
+static const char *codec_name(lch_codec codec) {
     static const char *const names[] = {"uncompressed", "zstd", "snappy", "gzip",
                                         "deflate",      "LZ4",  "LZ4",    "Brotli"};
     return names[codec];
@@ -171,12 +171,12 @@ lochan_status lch_compress(lch_codec codec, int level, lch_span input, lch_buffe
         return compress_lz4(codec, input, out, err);
     default:
         return lch_fail(err, LOCHAN_UNSUPPORTED, "Lochan does not write %s; use zstd",
-                        lch_codec_name(codec));
+                        codec_name(codec));
     }
 }
 
 static lochan_status damaged(lch_codec codec, lochan_error *err) {
-    return lch_fail(err, LOCHAN_CORRUPT, "a block of %s data is damaged", lch_codec_name(codec));
+    return lch_fail(err, LOCHAN_CORRUPT, "a block of %s data is damaged", codec_name(codec));
 }
 
 static bool could_zstd_hold(lch_span input, size_t size) {
@@ -306,7 +306,7 @@ static lochan_status too_large(lch_codec codec, size_t limit, lochan_error *err)
     return lch_fail(err, LOCHAN_UNSUPPORTED,
                     "a block of %s data holds more than the limit of %zu bytes: if it is sound, "
                     "store it uncompressed",
-                    lch_codec_name(codec), limit);
+                    codec_name(codec), limit);
 }
 
 static size_t guess_size(lch_span input) {

@@ -14,8 +14,6 @@ typedef enum {
     LCH_BROTLI      /* read only */
 } lch_codec;
 
-const char *lch_codec_name(lch_codec codec);
-
 /* Appends the compressed bytes to `out`. Level 0 is the codec's fast default. */
 lochan_status lch_compress(lch_codec codec, int level, lch_span input, lch_buffer *out,
                            lochan_error *err);

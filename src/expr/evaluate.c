@@ -103,7 +103,7 @@ static lochan_status run_rows(const lch_operands *in, lch_vector **out, lochan_e
     LCH_CHECK(LCH_GOT(values));
     for (size_t i = 0; i < one.count; i++)
         values[i] = lch_vector_value(in->arguments[i], 0);
-    for (size_t row = 0; row < in->rows; row++) {
+    for (size_t row = 0; row < in->rows && !builder.too_long && !builder.bytes.failed; row++) {
         lch_value result = {.bytes = {NULL, 0}, .present = lch_among(in->wanted, row)};
         if (result.present) {
             for (size_t i = 0; i < one.count; i++)
