@@ -117,6 +117,22 @@ def test_gzipped_metadata_of_over_a_gigabyte(capped, iceberg, tmp_path):
     assert f"more than the limit of {1024 * MB} bytes" in capped.refusal(scan(tmp_path / "t"))
 
 
+@pytest.mark.parametrize("quote", [r'"\""', "'\"'"], ids=["escaped", "single"])
+@pytest.mark.parametrize("empty", ["{},", "[],"])
+def test_small_gzipped_metadata_of_endless_containers(capped, iceberg, quote, empty):
+    """The keys around them hold quotes, which must not make them look like a string."""
+    more = f"{{{quote}: [{empty * 5_000_000}0], {quote}: 0}}"
+    text = json.dumps(iceberg.metadata())[:-1] + f', "more": {more}}}'
+    iceberg.metadata_path.write_bytes(gzip.compress(text.encode()))
+    assert "objects and arrays, the limit" in capped.refusal(scan(iceberg.folder))
+
+
+def test_brackets_in_a_string_are_not_containers(capped, iceberg):
+    metadata = iceberg.metadata() | {"properties": {"note": '"' + "[{" * MB}}
+    iceberg.metadata_path.write_text(json.dumps(metadata))
+    assert capped.value(scan(iceberg.folder)) == 1
+
+
 def test_documents_of_two_gigabytes(capped, iceberg, tmp_path):
     hudi = hudi_tables.Table(tmp_path / "h")
     for table, path in [(iceberg.folder, iceberg.metadata_path), (hudi.path, hudi.commit(1))]:
@@ -127,7 +143,7 @@ def test_documents_of_two_gigabytes(capped, iceberg, tmp_path):
 
 def test_json_that_memory_cannot_hold_is_not_called_damaged(capped, iceberg):
     """The array is too long for the sanitizer's cap, and the objects too many for the system's."""
-    metadata = iceberg.metadata() | {"more": [None] * 2_100_000 + [{}] * 1_000_000}
+    metadata = iceberg.metadata() | {"more": [None] * 3_000_000 + [{}] * 1_000_000}
     iceberg.metadata_path.write_text(json.dumps(metadata, separators=",:"))
     scarce = {"ASAN_OPTIONS": "exitcode=70:allocator_may_return_null=1:max_allocation_size_mb=31"}
     assert "out of memory" in capped.refusal(scan(iceberg.folder), env=scarce)

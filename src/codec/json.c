@@ -5,13 +5,40 @@
 /* A schema spends up to four levels of JSON on each level of a type. */
 #define MAX_JSON_DEPTH (4 * LCH_MAX_DEPTH + 16)
 
+/* json-c takes about 800 bytes for an object, however empty. Real metadata spends 25 bytes of text
+   or more on each. */
+#define CONTAINERS_ALWAYS 250000
+#define TEXT_PER_CONTAINER 16
+
 static void release(void *value) {
     json_object_put(value);
 }
 
-static lochan_status parse(lch_span text, json_object **out, lochan_error *err) {
+static size_t count_containers(lch_span text) {
+    size_t count = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        char mark = text.data[i];
+        count += mark == '{' || mark == '[';
+        /* json-c takes a key in single quotes even when it is strict. */
+        if (mark == '"' || mark == '\'')
+            for (i++; i < text.size && text.data[i] != mark; i++)
+                i += text.data[i] == '\\';
+    }
+    return count;
+}
+
+static lochan_status check_size(lch_span text, lochan_error *err) {
     if (text.size >= INT_MAX)
         return lch_fail(err, LOCHAN_UNSUPPORTED, "the JSON is larger than the limit of 2 GB");
+    size_t limit = LCH_MAX(CONTAINERS_ALWAYS, text.size / TEXT_PER_CONTAINER);
+    if (text.size > limit && count_containers(text) > limit)
+        return lch_fail(err, LOCHAN_UNSUPPORTED,
+                        "the JSON has over %zu objects and arrays, the limit for its size", limit);
+    return LOCHAN_OK;
+}
+
+static lochan_status parse(lch_span text, json_object **out, lochan_error *err) {
+    LCH_TRY(check_size(text, err));
     json_tokener *tokener = json_tokener_new_ex(MAX_JSON_DEPTH);
     LCH_NEED(tokener);
     json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
