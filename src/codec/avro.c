@@ -1,7 +1,7 @@
 #include "codec/avro.h"
 
+#include "base/expansion.h"
 #include "base/system.h"
-#include "codec/expansion.h"
 
 #include <stdatomic.h>
 

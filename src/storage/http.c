@@ -1,5 +1,6 @@
 #include "storage/http.h"
 
+#include "base/expansion.h"
 #include "base/number.h"
 #include "base/system.h"
 #include "base/tasks.h"
@@ -21,9 +22,6 @@
 #define MOST_HEADERS 256
 #define LARGEST_BODY ((size_t)2 << 30) /* held in memory; far above any metadata file */
 #define LARGEST_ERROR_BODY ((size_t)1 << 20)
-/* A gzipped body may expand as far as a gzipped metadata file. */
-#define ALWAYS_UNPACKED ((size_t)16 << 20)
-#define MOST_EXPANSION 200
 
 /* Each handle keeps its own connections, and serves one request at a time. */
 static struct {
@@ -90,9 +88,9 @@ static lochan_status count_body(transfer *self, size_t size, lochan_error *err) 
     if (self->seen > LARGEST_BODY || announced > (curl_off_t)LARGEST_BODY)
         return lch_fail(err, LOCHAN_IO, "the reply from %.*s is over the limit of %zu GB",
                         LCH_SHOW(host), LARGEST_BODY >> 30);
-    if (self->seen > ALWAYS_UNPACKED && (curl_off_t)self->seen / MOST_EXPANSION > sent)
+    if (self->seen > lch_expansion_limit(LCH_HTTP_REPLY, (size_t)sent))
         return lch_fail(err, LOCHAN_IO, "the reply from %.*s unpacks to over %d times its size",
-                        LCH_SHOW(host), MOST_EXPANSION);
+                        LCH_SHOW(host), LCH_MAX_EXPANSION);
     return LOCHAN_OK;
 }
 

@@ -1,9 +1,9 @@
 #include "format/iceberg/locate.h"
 
+#include "base/expansion.h"
 #include "base/system.h"
 #include "catalog/rest.h"
 #include "codec/compression.h"
-#include "codec/expansion.h"
 #include "format/iceberg/iceberg.h"
 #include "format/iceberg/served.h"
 #include "storage/same_folder.h"

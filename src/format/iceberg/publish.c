@@ -1,8 +1,8 @@
 #include "format/iceberg/publish.h"
 
+#include "base/expansion.h"
 #include "catalog/rest.h"
 #include "codec/compression.h"
-#include "codec/expansion.h"
 #include "format/iceberg/locate.h"
 #include "format/iceberg/served.h"
 

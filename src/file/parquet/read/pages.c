@@ -1,6 +1,6 @@
 #include "file/parquet/read/pages.h"
 
-#include "codec/expansion.h"
+#include "base/expansion.h"
 #include "codec/thrift.h"
 
 #define HEADER_GUESS 256

@@ -1,6 +1,6 @@
 #include "file/parquet/write/chunk.h"
 
-#include "codec/expansion.h"
+#include "base/expansion.h"
 #include "codec/thrift.h"
 #include "file/parquet/write/dictionary.h"
 #include "file/parquet/write/hybrid.h"

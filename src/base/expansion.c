@@ -1,8 +1,6 @@
-#include "codec/expansion.h"
+#include "base/expansion.h"
 
 #define MEGABYTES(count) ((size_t)(count) << 20)
-/* Metadata, the most repetitive of real data, shrinks to about a thirtieth. */
-#define MAX_RATIO 200
 
 static const struct {
     const char *name;
@@ -16,12 +14,14 @@ static const struct {
     [LCH_MANIFEST] = {"manifest", MEGABYTES(64), SIZE_MAX},
     /* Those of very old tables reach a few hundred megabytes. Parsed, JSON takes far more. */
     [LCH_METADATA_FILE] = {"metadata file", MEGABYTES(16), MEGABYTES(1024)},
+    /* It may hold a metadata file. */
+    [LCH_HTTP_REPLY] = {"reply", MEGABYTES(16), MEGABYTES(2048)},
 };
 
 size_t lch_expansion_limit(lch_block_kind kind, size_t stored) {
-    if (stored > kinds[kind].most / MAX_RATIO)
+    if (stored > kinds[kind].most / LCH_MAX_EXPANSION)
         return kinds[kind].most;
-    return LCH_MAX(stored * MAX_RATIO, kinds[kind].always);
+    return LCH_MAX(stored * LCH_MAX_EXPANSION, kinds[kind].always);
 }
 
 lochan_status lch_check_expansion(lch_block_kind kind, size_t stored, size_t plain,

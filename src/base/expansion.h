@@ -4,7 +4,16 @@
 
 #include "base/status.h"
 
-typedef enum { LCH_PARQUET_PAGE, LCH_AVRO_BLOCK, LCH_MANIFEST, LCH_METADATA_FILE } lch_block_kind;
+/* Metadata, the most repetitive of real data, shrinks to about a thirtieth. */
+#define LCH_MAX_EXPANSION 200
+
+typedef enum {
+    LCH_PARQUET_PAGE,
+    LCH_AVRO_BLOCK,
+    LCH_MANIFEST,
+    LCH_METADATA_FILE,
+    LCH_HTTP_REPLY
+} lch_block_kind;
 
 /* The most bytes that a block of `stored` bytes may hold. */
 size_t lch_expansion_limit(lch_block_kind kind, size_t stored);
