@@ -74,7 +74,7 @@ bool lch_parse_size(lch_span text, int64_t *bytes) {
     double amount;
     if (!lch_parse_double((lch_span){text.data, digits}, &amount))
         return false;
-    lch_span unit = lch_span_trim((lch_span){text.data + digits, text.size - digits});
+    lch_span unit = lch_span_trim(lch_span_after(text, digits));
     for (size_t power = 0; power < LCH_COUNT(units); power++) {
         double total = ldexp(amount, 10 * (int)power);
         for (size_t i = 0; i < LCH_COUNT(units[0]); i++)

@@ -20,6 +20,11 @@ static inline lch_span lch_span_of(const char *text) {
     return (lch_span){text, strlen(text)};
 }
 
+/* The caller has checked that it holds that many bytes. */
+static inline lch_span lch_span_after(lch_span span, size_t bytes) {
+    return (lch_span){span.data + bytes, span.size - bytes};
+}
+
 static inline bool lch_span_equal(lch_span a, lch_span b) {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }

@@ -218,7 +218,7 @@ static enum libdeflate_result inflate_member(lch_codec codec, lch_span *input, c
                           : libdeflate_deflate_decompress(get_inflater(), input->data, input->size,
                                                           out, room, size);
     if (result == LIBDEFLATE_SUCCESS)
-        *input = (lch_span){input->data + used, input->size - used};
+        *input = lch_span_after(*input, used);
     return result;
 }
 
@@ -240,7 +240,7 @@ static bool take_hadoop_size(lch_span *input, size_t *size) {
     if (input->size < 4)
         return false;
     *size = __builtin_bswap32(lch_load32(input->data));
-    *input = (lch_span){input->data + 4, input->size - 4};
+    *input = lch_span_after(*input, 4);
     return true;
 }
 
@@ -257,7 +257,7 @@ static bool expand_hadoop_lz4(lch_span input, char *out, size_t size) {
             int made = expand_lz4((lch_span){input.data, stored}, out, block);
             if (made < 0)
                 return false;
-            input = (lch_span){input.data + stored, input.size - stored};
+            input = lch_span_after(input, stored);
             out += made;
             block -= (size_t)made;
         } while (block);

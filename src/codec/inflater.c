@@ -75,7 +75,7 @@ static lochan_status run_gzip(lch_inflater *inflater, lch_span *input, char *out
         return lch_fail(err, LOCHAN_CORRUPT, "cannot read the gzip data: %s",
                         gzip->msg ? gzip->msg : zError(result));
     size_t taken = (size_t)((const char *)gzip->next_in - input->data);
-    *input = (lch_span){input->data + taken, input->size - taken};
+    *input = lch_span_after(*input, taken);
     *size = (size_t)((char *)gzip->next_out - out);
     inflater->complete = result == Z_STREAM_END;
     return LOCHAN_OK;

@@ -107,7 +107,7 @@ lochan_status lch_format_by_pattern(lch_buffer *out, lch_span pattern, lch_type 
 }
 
 static bool take(lch_span *text, size_t size) {
-    *text = (lch_span){text->data + size, text->size - size};
+    *text = lch_span_after(*text, size);
     return true;
 }
 

@@ -13,14 +13,10 @@ static bool holds(int place, lch_span text, lch_span part) {
            0;
 }
 
-static void advance(lch_span *text, size_t bytes) {
-    *text = (lch_span){text->data + bytes, text->size - bytes};
-}
-
 static bool take_percents(lch_span *pattern) {
     size_t size = pattern->size;
     while (pattern->size && pattern->data[0] == '%')
-        advance(pattern, 1);
+        *pattern = lch_span_after(*pattern, 1);
     return pattern->size < size;
 }
 
@@ -44,7 +40,7 @@ static stretch take_stretch(lch_span *pattern, char escape, size_t most) {
     }
     part.pattern = (lch_span){pattern->data, at};
     part.plain = LCH_MIN(part.plain, at);
-    advance(pattern, at);
+    *pattern = lch_span_after(*pattern, at);
     return part;
 }
 
@@ -56,18 +52,19 @@ static bool take_match(lch_span *text, const stretch *part) {
         at += pattern.data[at] == part->escape && at + 1 < pattern.size;
         if (!rest.size || (!any && rest.data[0] != pattern.data[at]))
             return false;
-        advance(&rest, any ? lch_utf8_step(rest) : 1);
+        rest = lch_span_after(rest, any ? lch_utf8_step(rest) : 1);
     }
     *text = rest;
     return true;
 }
 
 static bool take_first_match(lch_span *text, const stretch *part) {
-    for (; text->size >= LCH_MAX(part->characters, 1); advance(text, lch_utf8_step(*text))) {
+    for (; text->size >= LCH_MAX(part->characters, 1);
+         *text = lch_span_after(*text, lch_utf8_step(*text))) {
         const char *found = memmem(text->data, text->size, part->pattern.data, part->plain);
         if (!found)
             return false;
-        advance(text, (size_t)(found - text->data));
+        *text = lch_span_after(*text, (size_t)(found - text->data));
         if (take_match(text, part))
             return true;
     }
@@ -78,7 +75,7 @@ static bool ends_with_match(lch_span text, const stretch *part) {
     size_t start = text.size;
     for (size_t left = part->characters; left && start;)
         left -= !lch_utf8_continues(text.data[--start]);
-    advance(&text, start);
+    text = lch_span_after(text, start);
     return take_match(&text, part);
 }
 
@@ -132,7 +129,7 @@ static lochan_status take_plain(lch_arena *arena, lch_span *pattern, char escape
         text[size++] = pattern->data[at++];
     }
     *plain = (lch_span){text, size};
-    advance(pattern, at);
+    *pattern = lch_span_after(*pattern, at);
     return LOCHAN_OK;
 }
 

@@ -10,10 +10,6 @@
 #define SEARCHES_BEFORE_BITMAP 1000 /* which take about as long as clearing it */
 #define CODE_POINTS (1 << 21)       /* all that lch_utf8_decode can give */
 
-static lch_span after(lch_span text, size_t bytes) {
-    return (lch_span){text.data + bytes, text.size - bytes};
-}
-
 static void add_span(lch_buffer *out, lch_span text) {
     lch_buffer_add(out, text.data, text.size);
 }
@@ -60,7 +56,7 @@ static lochan_status row_initcap(const lch_row *in, lch_value *out, lochan_error
         lch_span character = {text.data, lch_utf8_step(text)};
         LCH_TRY(lch_change_case(in->text, character, starts_word, err));
         starts_word = character.data[0] == ' ';
-        text = after(text, character.size);
+        text = lch_span_after(text, character.size);
     }
     return LOCHAN_OK;
 }
@@ -69,7 +65,7 @@ static lch_span last_character(lch_span text) {
     size_t start = text.size - 1;
     while (start > 0 && lch_utf8_continues(text.data[start]))
         start--;
-    return after(text, start);
+    return lch_span_after(text, start);
 }
 
 /* The characters to trim. Once they have been searched often, they are marked in a bitmap. */
@@ -89,7 +85,8 @@ static void fill_bitmap(character_set *set) {
     if (!set->bitmap)
         return;
     memset(set->bitmap, 0, CODE_POINTS / 8);
-    for (lch_span rest = set->characters; rest.size; rest = after(rest, lch_utf8_step(rest)))
+    for (lch_span rest = set->characters; rest.size;
+         rest = lch_span_after(rest, lch_utf8_step(rest)))
         lch_bit_put(set->bitmap, first_point(rest), true);
 }
 
@@ -111,7 +108,7 @@ static lochan_status row_trim(const lch_row *in, lch_value *out, lochan_error *e
                               in->text};
     while ((in->variant & LEFT) && text.size &&
            is_among(&unwanted, (lch_span){text.data, lch_utf8_step(text)}))
-        text = after(text, lch_utf8_step(text));
+        text = lch_span_after(text, lch_utf8_step(text));
     while ((in->variant & RIGHT) && text.size && is_among(&unwanted, last_character(text)))
         text.size -= last_character(text).size;
     out->bytes = text;
@@ -129,7 +126,7 @@ static lochan_status row_substring(const lch_row *in, lch_value *out, lochan_err
     lch_span text = in->arguments->bytes;
     lch_wide position = in->arguments[1].integer;
     lch_wide start = position > 0 ? position - 1 : position < 0 ? length_of(in) + position : 0;
-    out->bytes = after(text, leading(in, text, start).size);
+    out->bytes = lch_span_after(text, leading(in, text, start).size);
     if (in->count > 2)
         out->bytes = leading(in, out->bytes, in->arguments[2].integer + LCH_MIN(start, 0));
     return LOCHAN_OK;
@@ -139,8 +136,9 @@ static lochan_status row_end(const lch_row *in, lch_value *out, lochan_error *er
     (void)err;
     lch_span text = in->arguments->bytes;
     lch_wide count = in->arguments[1].integer;
-    out->bytes = in->variant == LEFT ? leading(in, text, count)
-                                     : after(text, leading(in, text, length_of(in) - count).size);
+    out->bytes = in->variant == LEFT
+                     ? leading(in, text, count)
+                     : lch_span_after(text, leading(in, text, length_of(in) - count).size);
     return LOCHAN_OK;
 }
 
@@ -184,7 +182,7 @@ static lochan_status row_concat_ws(const lch_row *in, lch_value *out, lochan_err
 static lch_wide replaced_size(lch_span text, lch_span old, lch_span with) {
     lch_wide size = text.size;
     for (size_t at; old.size && (at = find(text, old)) != SIZE_MAX;
-         text = after(text, at + old.size))
+         text = lch_span_after(text, at + old.size))
         size += (lch_wide)with.size - old.size;
     return size;
 }
@@ -198,7 +196,7 @@ static lochan_status row_replace(const lch_row *in, lch_value *out, lochan_error
     for (size_t at; old.size && (at = find(text, old)) != SIZE_MAX;) {
         add_span(in->text, (lch_span){text.data, at});
         add_span(in->text, with);
-        text = after(text, at + old.size);
+        text = lch_span_after(text, at + old.size);
     }
     add_span(in->text, text);
     return LOCHAN_OK;
@@ -254,7 +252,8 @@ static lochan_status row_position(const lch_row *in, lch_value *out, lochan_erro
     bool text_first = in->variant == TEXT_FIRST;
     lch_span text = in->arguments[!text_first].bytes, part = in->arguments[text_first].bytes;
     lch_wide start = in->count > 2 ? in->arguments[2].integer : 1;
-    size_t skipped = leading(in, text, start - 1).size, at = find(after(text, skipped), part);
+    size_t skipped = leading(in, text, start - 1).size,
+           at = find(lch_span_after(text, skipped), part);
     out->integer = start < 1 || at == SIZE_MAX
                        ? 0
                        : (int64_t)lch_utf8_length((lch_span){text.data, skipped + at}) + 1;
@@ -265,7 +264,7 @@ static lochan_status row_position(const lch_row *in, lch_value *out, lochan_erro
 static bool take_part(lch_span *rest, lch_span delimiter, lch_span *part) {
     size_t at = delimiter.size ? find(*rest, delimiter) : SIZE_MAX;
     *part = (lch_span){rest->data, LCH_MIN(at, rest->size)};
-    *rest = after(*rest, at == SIZE_MAX ? rest->size : at + delimiter.size);
+    *rest = lch_span_after(*rest, at == SIZE_MAX ? rest->size : at + delimiter.size);
     return at != SIZE_MAX;
 }
 

@@ -36,7 +36,7 @@ lochan_status lch_change_case(lch_buffer *out, lch_span text, bool upper, lochan
             lch_buffer_byte(out, c >= first && c < first + 26 ? c ^ 0x20 : c);
         else
             LCH_TRY(change_character(out, (lch_span){text.data, size}, upper, err));
-        text = (lch_span){text.data + size, text.size - size};
+        text = lch_span_after(text, size);
     }
     return lch_buffer_status(out, err);
 }

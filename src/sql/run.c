@@ -60,7 +60,7 @@ static lochan_status use_namespace(lch_sql_session *session, const char *name, l
 lochan_status lch_sql_run(lch_context *ctx, lch_arena *arena, lch_sql_session *session,
                           lch_span text, size_t start, lch_sql_result *out, lochan_error *err) {
     lch_parser parser;
-    lch_parser_init(&parser, arena, (lch_span){text.data + start, text.size - start});
+    lch_parser_init(&parser, arena, lch_span_after(text, start));
     parser.text = text; /* so that errors count lines from the top of the script */
 
     lch_statement *statement;

@@ -39,7 +39,7 @@ static inline lochan_status take_cell(const lch_text_chunk *chunk, const lch_rec
                                       size_t field, lch_span *out, lochan_error *err) {
     lch_span text = lch_record_field(records, field), trimmed = text;
     while (trimmed.size > 0 && trimmed.data[0] == ' ')
-        trimmed = (lch_span){trimmed.data + 1, trimmed.size - 1};
+        trimmed = lch_span_after(trimmed, 1);
     if (trimmed.size > 0 && trimmed.data[0] == '"')
         return unquote(chunk, trimmed, out, err);
     *out = chunk->file->spaced ? trimmed : text;

@@ -34,7 +34,7 @@ typedef struct {
 
 static lch_span take(lch_span *text, size_t size) {
     lch_span taken = {text->data, size};
-    *text = (lch_span){text->data + size, text->size - size};
+    *text = lch_span_after(*text, size);
     return taken;
 }
 

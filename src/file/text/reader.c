@@ -94,7 +94,7 @@ static bool starts_as_json(lch_span text) {
     text = lch_span_trim(text);
     if (text.size < 2 || (text.data[0] != '{' && text.data[0] != '['))
         return false;
-    lch_span inside = lch_span_trim((lch_span){text.data + 1, text.size - 1});
+    lch_span inside = lch_span_trim(lch_span_after(text, 1));
     return inside.data[0] == (text.data[0] == '{' ? '"' : '{');
 }
 

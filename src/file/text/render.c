@@ -36,9 +36,8 @@ static void add_json_string(lch_buffer *out, lch_span text) {
     for (size_t at = 0; at < text.size;) {
         uint8_t byte = (uint8_t)text.data[at];
         uint32_t code_point;
-        size_t size = byte < 0x80
-                          ? byte >= ' ' && byte != '"' && byte != '\\' && byte != 0x7f
-                          : lch_utf8_first((lch_span){text.data + at, text.size - at}, &code_point);
+        size_t size = byte < 0x80 ? byte >= ' ' && byte != '"' && byte != '\\' && byte != 0x7f
+                                  : lch_utf8_first(lch_span_after(text, at), &code_point);
         at += size;
         if (size == 0) {
             lch_buffer_add(out, text.data + written, at - written);

@@ -66,7 +66,7 @@ static bool take_prefix(lch_span *text, const char *prefix) {
     size_t size = strlen(prefix);
     if (text->size < size || memcmp(text->data, prefix, size) != 0)
         return false;
-    *text = (lch_span){text->data + size, text->size - size};
+    *text = lch_span_after(*text, size);
     return true;
 }
 

@@ -94,7 +94,7 @@ static void add_avro_name(lch_buffer *out, const char *name) {
             lch_buffer_byte(out, rest.data[0]);
         else
             lch_buffer_printf(out, "_x%X", code);
-        rest = (lch_span){rest.data + size, rest.size - size};
+        rest = lch_span_after(rest, size);
     }
 }
 

@@ -185,7 +185,7 @@ lochan_status lch_upload_write(lch_upload *self, lch_span bytes, lochan_error *e
         lch_buffer_add(&self->pending, bytes.data, size);
         LCH_TRY(lch_buffer_status(&self->pending, err));
         self->spool->held_bytes += (int64_t)size;
-        bytes = (lch_span){bytes.data + size, bytes.size - size};
+        bytes = lch_span_after(bytes, size);
         if (size == room)
             LCH_TRY(send_waiting(self, false, err));
     }

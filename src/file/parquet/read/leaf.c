@@ -43,7 +43,7 @@ static bool take_levels(lch_leaf_reader *reader, int32_t encoding, unsigned max_
         reader->level_copies.size += size;
         *out = lch_hybrid_of_packed((lch_span){copy, size}, width);
     }
-    *content = (lch_span){content->data + size, content->size - size};
+    *content = lch_span_after(*content, size);
     return true;
 }
 
